@@ -1,0 +1,111 @@
+"""Forward passes outside training. Only parameters and statistics reach the compiled function."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from functional.data.batch import Batch, read_batch, split_batch
+from functional.execution import run
+from functional.graph import Graph
+from functional.layer import Carry, Context, Variables
+from functional.numerics import Numerics
+from functional.ports import Output
+from functional.signals import Signal, masked
+
+if TYPE_CHECKING:
+    from functional.model import Model
+
+
+def predict(
+    model: "Model",
+    inputs: Any,
+    *,
+    mask: Any = None,
+    outputs: str | Sequence[str] | None = None,
+    batch_size: int | None = None,
+) -> Any:
+    """The model's outputs for ``inputs`` ``[batch, ...]``, in its own layout: one NumPy array, or a tuple of several.
+
+    Args:
+        model: The model.
+        inputs: One array, or for several inputs a tuple or a dict by name.
+        mask: ``[batch, time]`` for a padded sequence; for several inputs, a tuple or a dict.
+        outputs: The name, or names, of any layers to fetch in place of the model's outputs.
+        batch_size: Run this many examples at a time, to bound memory.
+    """
+    names = _predicted(model.graph) if outputs is None else (outputs,) if isinstance(outputs, str) else tuple(outputs)
+    with model.numerics.scope(model.params, inputs):
+        batch = model.checker(names).inputs(inputs, mask)
+        if batch_size is None:
+            results = _infer(model, names, batch, None)[0]
+        else:
+            parts = [_infer(model, names, part, None)[0] for part in split_batch(batch, batch_size)]
+            results = tuple(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return results[0] if isinstance(outputs, str) or (outputs is None and len(names) == 1) else results
+
+
+def layer_outputs(model: "Model", inputs: Any, *, mask: Any = None) -> dict[str, Any]:
+    """Every layer's output for ``inputs``, by name and in the graph's order."""
+    names = [node.name for node in model.graph.nodes]
+    return dict(zip(names, predict(model, inputs, mask=mask, outputs=names), strict=True))
+
+
+def stream(model: "Model", inputs: Any, carry: Carry = None, *, mask: Any = None) -> tuple[Any, Carry]:
+    """`predict` on the next piece of a sequence. Returns the outputs and the ``carry`` for the piece after.
+
+    ``carry`` is ``{layer: state}``, with arrays ``[batch, features]``, or ``None`` at the start.
+    """
+    names = _predicted(model.graph)
+    require_streamable(model.graph)
+    with model.numerics.scope(model.params, inputs):
+        results, carry = _infer(model, names, model.checker(names).inputs(inputs, mask), carry)
+    return results[0] if len(names) == 1 else results, carry
+
+
+def require_streamable(graph: Graph) -> None:
+    """Refuse a graph that cannot be fed a sequence in pieces."""
+    for node in graph.nodes:
+        if not node.layer.streamable:
+            raise ValueError(f"{node.label} reads later time steps, so it cannot be fed a sequence in pieces")
+
+
+def present(port: Output, signal: Signal) -> Array:
+    """A node's signal as the user sees it at ``port``."""
+    y = port.activation(signal.value)
+    return port.write(masked(y, signal.mask) if port.zero_masked else y)
+
+
+def port_of(graph: Graph, name: str) -> Output:
+    """The output ``name``, or for any other layer a port in the layout of the graph's inputs."""
+    for port in graph.outputs:
+        if port.name == name:
+            return port
+    return Output(graph[name].name, channels_first=any(port.channels_first for port in graph.inputs))
+
+
+def _predicted(graph: Graph) -> tuple[str, ...]:
+    return tuple(port.name for port in graph.outputs if port.predicted)
+
+
+def _infer(model: "Model", names: tuple[str, ...], batch: Batch, carry: Carry) -> tuple[tuple[Any, ...], Carry]:
+    results, carry = _forward(model.graph, model.numerics, names, model.params, model.statistics, batch, carry)
+    return tuple(y if isinstance(y, jax.core.Tracer) else np.array(y) for y in results), carry
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _forward(
+    graph: Graph,
+    numerics: Numerics,
+    names: tuple[str, ...],
+    params: Variables,
+    statistics: Variables,
+    batch: Batch,
+    carry: Carry,
+) -> tuple[tuple[Array, ...], Carry]:
+    ports, feed = [port_of(graph, name) for name in names], read_batch(graph, batch)
+    result = run(graph, params, statistics, feed.inputs, Context(feed.size), names, carry=carry, numerics=numerics)
+    return tuple(present(port, result.signals[port.name]) for port in ports), result.carry

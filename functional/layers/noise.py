@@ -1,0 +1,40 @@
+"""Layers that add noise in training."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import jax
+import jax.numpy as jnp
+
+from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.schedules import Scalar, Schedule, value_at
+from functional.signals import Signal
+
+
+@dataclass(frozen=True)
+class Dropout(Layer):
+    """Sets each value to 0 with probability ``rate`` in training. Any shape.
+
+    Attributes:
+        rescale: If true, training divides by ``1 - rate``. If false, inference multiplies by it.
+        whole_channels: Whether one draw serves all the positions of an example's channel.
+    """
+
+    rate: Scalar = 0.5
+    _: KW_ONLY
+    rescale: bool = True
+    whole_channels: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.rate, Schedule) and not 0 <= self.rate < 1:
+            raise ValueError(f"Dropout: rate must be at least 0 and below 1, not {self.rate}")
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        ((x, mask),) = inputs
+        keep = jnp.asarray(1 - value_at(self.rate, context.clock), x.dtype)
+        if context.training and self.rate:
+            shape = (len(x), *(1,) * (x.ndim - 2), x.shape[-1]) if self.whole_channels else x.shape
+            kept = jax.random.uniform(context.key, shape, "float32") < keep
+            x = jnp.where(kept, x / keep if self.rescale else x, 0)
+        elif not self.rescale:
+            x = x * keep
+        return Signal(x, mask), statistics, carry

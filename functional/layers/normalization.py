@@ -1,0 +1,65 @@
+"""Normalisation layers."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.signals import Signal, Spec, expand_mask, masked
+
+
+@dataclass(frozen=True)
+class BatchNorm(Layer):
+    """``scale * (x - mean) / sqrt(var + eps) + offset`` for each feature of ``[batch, ..., features]``.
+
+    Training uses the batch's mean and biased variance, and moves the running ones, which inference uses:
+    ``running = decay * running + (1 - decay) * batch``.
+
+    Attributes:
+        affine: Whether there are a ``scale`` and an ``offset``.
+        count_padding: Whether masked positions count in the batch's statistics.
+    """
+
+    decay: float = 0.9
+    eps: float = 1e-5
+    _: KW_ONLY
+    affine: bool = True
+    initial_scale: float = 1.0
+    initial_offset: float = 0.0
+    count_padding: bool = False
+
+    def init(self, key: Key, x: Spec) -> Params:
+        initial = {"scale": self.initial_scale, "offset": self.initial_offset} if self.affine else {}
+        return {name: jnp.full(x.features, value, float) for name, value in initial.items()}
+
+    def init_statistics(self, *inputs: Spec) -> Params:
+        return self.store(jnp.zeros(inputs[0].features), jnp.ones(inputs[0].features))
+
+    def store(self, mean: Array, var: Array) -> Params:
+        """The running statistics as they are kept."""
+        return {"mean": mean, "var": var}
+
+    def recall(self, statistics: Params) -> tuple[Array, Array]:
+        """The inverse of `store`."""
+        return statistics["mean"], statistics["var"]
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        ((x, mask),) = inputs
+        mean, var = running = self.recall(statistics)
+        if context.training:
+            mean, var = _moments(x, None if self.count_padding else mask)
+            moved = (self.decay * old + (1 - self.decay) * new for old, new in zip(running, (mean, var), strict=True))
+            statistics = jax.lax.stop_gradient(self.store(*moved))
+        y = (x - mean) * jax.lax.rsqrt(var + self.eps)
+        return Signal(y * params["scale"] + params["offset"] if self.affine else y, mask), statistics, carry
+
+
+def _moments(x: Array, mask: Array | None) -> tuple[Array, Array]:
+    axes = tuple(range(x.ndim - 1))
+    if mask is None:
+        return x.mean(axes), x.var(axes)
+    count = jnp.maximum(jnp.broadcast_to(expand_mask(mask, x.ndim), x.shape).sum(axes), 1).astype(x.dtype)
+    mean = masked(x, mask).sum(axes) / count
+    return mean, jnp.square(masked(x - mean, mask)).sum(axes) / count

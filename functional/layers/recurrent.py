@@ -1,0 +1,138 @@
+"""Recurrent layers: ``[batch, time, n] -> [batch, time, features]``, with their state as the carry."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, Literal
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from functional.activations import Activation, Sigmoid, Tanh
+from functional.initializers import Constant, Initializer, XavierNormal
+from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.signals import Signal, Spec, fill_padding, masked
+from functional.static import require_choice
+
+State = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Recurrent(Layer):
+    """Runs `step` over time. The carry is a dict of ``[batch, features]`` arrays, whose ``"h"`` is the output.
+
+    Parameters are ``w [n, gates * features]``, ``u [features, gates * features]`` and ``b [gates * features]``.
+
+    Attributes:
+        on_padding: At a masked step the output is 0, and the state is left as it is (``"hold"``), set to 0
+            (``"reset"``), or computed as if there were no mask (``"ignore"``).
+        reverse: Whether to run from the last step to the first.
+    """
+
+    features: int
+    activation: Activation = Tanh()
+    _: KW_ONLY
+    weight_init: Initializer = XavierNormal()
+    recurrent_init: Initializer = XavierNormal()
+    bias_init: Initializer = Constant()
+    on_padding: Literal["hold", "reset", "ignore"] = "hold"
+    reverse: bool = False
+
+    gates: ClassVar[int] = 1
+    state_names: ClassVar[tuple[str, ...]] = ("h",)
+
+    def __post_init__(self) -> None:
+        require_choice(self, "on_padding", ("hold", "reset", "ignore"))
+
+    @property
+    def streamable(self) -> bool:  # type: ignore[override]
+        return not self.reverse
+
+    def init(self, key: Key, x: Spec) -> Params:
+        keys, width = jax.random.split(key, 3), self.gates * self.features
+        return {
+            "w": self.weight_init(keys[0], (x.features, width)),
+            "u": self.recurrent_init(keys[1], (self.features, width)),
+            "b": self.bias_init(keys[2], (width,)),
+        }
+
+    def step(self, params: Params, state: State, x: Array) -> State:
+        """The state after reading ``x [batch, n]``."""
+        raise NotImplementedError
+
+    def start(self, carry: Carry, x: Array) -> State:
+        """The state before the first step of ``x``."""
+        if x.ndim != 3:
+            raise ValueError("it expects [batch, time, features]")
+        shape = (len(x), self.features)
+        if carry is None:
+            return {name: jnp.zeros(shape, x.dtype) for name in self.state_names}
+        for name in self.state_names:
+            if carry[name].shape != shape:
+                raise ValueError(
+                    f"its state is {list(carry[name].shape)}: the batch size must not change in mid-stream"
+                )
+        return {name: carry[name].astype(x.dtype) for name in self.state_names}
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        ((x, mask),) = inputs
+        first = self.start(carry, x)
+
+        def advance(state: State, now: Signal) -> tuple[State, Array]:
+            new = self.step(params, state, now.value)
+            y = masked(new["h"], now.mask)
+            if now.mask is not None and self.on_padding == "hold":
+                new = {name: jnp.where(now.mask[:, None] != 0, new[name], state[name]) for name in state}
+            elif self.on_padding == "reset":
+                new = {name: masked(value, now.mask) for name, value in new.items()}
+            return new, y
+
+        x = x if self.on_padding == "ignore" else fill_padding(x, mask)
+        steps = jax.tree.map(lambda array: array.swapaxes(0, 1), Signal(x, mask))
+        last, ys = jax.lax.scan(advance, first, steps, reverse=self.reverse)
+        return Signal(ys.swapaxes(0, 1), mask), statistics, last
+
+
+@dataclass(frozen=True)
+class SimpleRNN(Recurrent):
+    """``h = activation(x @ w + h @ u + b)``: ``[batch, time, n] -> [batch, time, features]``."""
+
+    def step(self, params: Params, state: State, x: Array) -> State:
+        return {"h": self.activation(x @ params["w"] + state["h"] @ params["u"] + params["b"])}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LSTM(Recurrent):
+    """Long short-term memory: ``[batch, time, n] -> [batch, time, features]``.
+
+    The blocks of ``x @ w + h @ u + b`` are the input gate, the forget gate, the candidate and the output gate::
+
+        c = gate(f + peephole[1] * c) * c + gate(i + peephole[0] * c) * activation(g)
+        h = gate(o + peephole[2] * c) * activation(c)
+
+    Attributes:
+        peepholes: Whether there is a ``peephole [3, features]``.
+        forget_bias: Added to the forget gate's initial bias.
+    """
+
+    gate: Activation = Sigmoid()
+    peepholes: bool = False
+    forget_bias: float = 1.0
+
+    gates = 4
+    state_names = ("h", "c")
+
+    def init(self, key: Key, x: Spec) -> Params:
+        params, n = super().init(key, x), self.features
+        params["b"] = params["b"].at[n : 2 * n].add(self.forget_bias)
+        if self.peepholes:
+            params["peephole"] = self.recurrent_init(jax.random.fold_in(key, 3), (3, n))
+        return params
+
+    def step(self, params: Params, state: State, x: Array) -> State:
+        i, f, g, o = jnp.split(x @ params["w"] + state["h"] @ params["u"] + params["b"], 4, -1)
+        if self.peepholes:
+            i, f = i + params["peephole"][0] * state["c"], f + params["peephole"][1] * state["c"]
+        c = self.gate(f) * state["c"] + self.gate(i) * self.activation(g)
+        if self.peepholes:
+            o = o + params["peephole"][2] * c
+        return {"h": self.gate(o) * self.activation(c), "c": c}

@@ -1,0 +1,138 @@
+"""Layers with no parameters that join, cut and reshape signals."""
+
+import math
+import operator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from functional.activations import Activation
+from functional.layer import Layer, Params
+from functional.signals import Signal
+from functional.static import require_choice
+
+
+def any_mask(inputs: tuple[Signal, ...]) -> Array | None:
+    """A position is unmasked if it is in any input; so there is no mask if one input has none."""
+    masks = [x.mask for x in inputs if x.mask is not None]
+    return reduce(jnp.maximum, masks) if len(masks) == len(inputs) else None
+
+
+@dataclass(frozen=True)
+class Activate(Layer):
+    """``activation`` on its own. Any shape."""
+
+    activation: Activation
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return self.activation(x)
+
+
+@dataclass(frozen=True)
+class ApplyMask(Layer):
+    """Multiplies a signal of any shape by its mask."""
+
+    zero_masked = True
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return x
+
+
+@dataclass(frozen=True)
+class StopGradient(Layer):
+    """Passes a signal of any shape forward, and no gradient back."""
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return jax.lax.stop_gradient(x)
+
+
+@dataclass(frozen=True)
+class Merge(Layer):
+    """Concatenates its inputs: ``[..., a], [..., b] -> [..., a + b]``, or along another ``axis``."""
+
+    axis: int = -1
+
+    def apply(self, params: Params, *inputs: Array) -> Array:
+        return jnp.concatenate(inputs, self.axis)
+
+    def output_mask(self, *inputs: Signal) -> Array | None:
+        axis = self.axis % inputs[0].value.ndim
+        masks = [x.mask for x in inputs if x.mask is not None]
+        if len(masks) == len(inputs) and axis < min(masks[0].ndim, inputs[0].value.ndim - 1):
+            return jnp.concatenate(masks, axis)
+        return any_mask(inputs)
+
+
+@dataclass(frozen=True)
+class ElementWise(Layer):
+    """Combines inputs of one shape element by element. Axes of size 1 broadcast."""
+
+    operation: Literal["add", "subtract", "multiply", "mean", "max"] = "add"
+
+    def __post_init__(self) -> None:
+        require_choice(self, "operation", ("add", "subtract", "multiply", "mean", "max"))
+
+    def apply(self, params: Params, *inputs: Array) -> Array:
+        if len({x.ndim for x in inputs}) > 1:
+            raise ValueError("its inputs must have the same number of axes")
+        if self.operation == "max":  # of equal values, the first gets the whole gradient
+            return reduce(lambda a, b: jnp.where((a >= b) | jnp.isnan(a), a, b), inputs)
+        combine = {"subtract": operator.sub, "multiply": operator.mul}.get(self.operation, operator.add)
+        y: Array = reduce(combine, inputs)
+        return y / len(inputs) if self.operation == "mean" else y
+
+    def output_mask(self, *inputs: Signal) -> Array | None:
+        return any_mask(inputs)
+
+
+@dataclass(frozen=True)
+class Subset(Layer):
+    """The features from ``start`` up to but not including ``stop``: ``[..., n] -> [..., stop - start]``."""
+
+    start: int
+    stop: int
+    axis: int = -1
+
+    def apply(self, params: Params, x: Array) -> Array:
+        if not 0 <= self.start < self.stop <= x.shape[self.axis]:
+            raise ValueError(f"{self.start}:{self.stop} is not within its {x.shape[self.axis]} features")
+        return jax.lax.slice_in_dim(x, self.start, self.stop, axis=self.axis)
+
+
+@dataclass(frozen=True)
+class Flatten(Layer):
+    """``[batch, ...] -> [batch, n]``. With ``channels_first``, the channel varies slowest instead of fastest."""
+
+    channels_first: bool = False
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return (jnp.moveaxis(x, -1, 1) if self.channels_first else x).reshape(x.shape[0], math.prod(x.shape[1:]))
+
+    def output_mask(self, *inputs: Signal) -> Array | None:
+        mask = inputs[0].mask
+        return mask.reshape(-1) if mask is not None and math.prod(mask.shape[1:]) == 1 else None
+
+
+@dataclass(frozen=True)
+class Unflatten(Layer):
+    """The inverse of `Flatten`: ``[batch, n] -> [batch, *shape]``, where ``shape`` has the channels last."""
+
+    shape: tuple[int, ...]
+    channels_first: bool = False
+
+    def apply(self, params: Params, x: Array) -> Array:
+        if x.shape[1:] == self.shape:
+            return x
+        if x.shape[1:] != (math.prod(self.shape),):
+            raise ValueError(f"it expects {math.prod(self.shape)} features, to be shaped {list(self.shape)}")
+        if self.channels_first:
+            return jnp.moveaxis(x.reshape(x.shape[0], self.shape[-1], *self.shape[:-1]), 1, -1)
+        return x.reshape(x.shape[0], *self.shape)
+
+    def output_mask(self, *inputs: Signal) -> Array | None:
+        x, mask = inputs[0]
+        return mask.reshape(-1) if mask is not None and x.ndim == 2 else mask
