@@ -1,0 +1,104 @@
+"""The names that classes are saved under. A name is only ever looked up; nothing that a file names is imported."""
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import entry_points
+from typing import TypeVar
+
+from functional.static import Static
+
+ENTRY_POINTS = "dl4jax.classes"
+
+Class = TypeVar("Class", bound=type[Static])
+
+_registered: dict[str, type[Static]] = {}
+
+
+def register(name: str, *former_names: str) -> Callable[[Class], Class]:
+    """A decorator that fixes the name under which a layer, loss or other `Static` class is saved.
+
+    Without it the name is ``package.Kind.Class``, such as ``functional.Layer.Dense``, which survives a move between
+    the files of a package. With it, the class can be moved anywhere and renamed. ``former_names`` are read as well.
+
+    >>> from dataclasses import dataclass
+    >>> from functional import Layer
+    >>> @register("acme.Gain")
+    ... @dataclass(frozen=True)
+    ... class Gain(Layer):
+    ...     factor: float = 1.0
+    """
+    if not isinstance(name, str):
+        raise TypeError('register takes the name to save the class under: write @register("mine.MyLayer")')
+
+    def decorate(cls: Class) -> Class:
+        if not (isinstance(cls, type) and issubclass(cls, Static)):
+            raise TypeError(f"only a Layer, a Loss or another subclass of Static can be registered, not {cls!r}")
+        for each in (name, *former_names):
+            holder = _registered.pop(each, cls)
+            _registered[each] = cls if _place(holder) == _place(cls) else holder  # a cell may be run twice
+            if _registered[each] is not cls:
+                raise ValueError(f"the name {each!r} already belongs to {'.'.join(_place(holder))}")
+        return cls
+
+    return decorate
+
+
+def name_of(cls: type[Static]) -> str:
+    """The name that ``cls`` is saved under."""
+    return next((name for name, holder in _registered.items() if holder is cls), None) or _default_name(cls)
+
+
+def find_class(name: str, module: str) -> type[Static]:
+    """The class saved as ``name``. ``module``, where it stood then, only decides between namesakes."""
+    for _ in _importing(name):
+        if name in _registered:
+            return _registered[name]
+        found = [cls for cls in _descendants(Static) if name.endswith(cls.__name__) and _default_name(cls) == name]
+        if unmoved := [cls for cls in found if cls.__module__ == module]:
+            found = unmoved
+            break
+    # A notebook leaves earlier definitions behind, under the name that the present one has.
+    found = [cls for cls in found if getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls] or found
+    if len(found) == 1:
+        return found[0]
+    problem = "fits several classes" if found else "is unknown: define or import it first, or install its package"
+    raise ValueError(f"the class {name!r}, saved from {module}, {problem}. @functional.register({name!r}) names one")
+
+
+def _place(cls: type) -> tuple[str, str]:
+    return cls.__module__, cls.__qualname__
+
+
+def _default_name(cls: type[Static]) -> str:
+    owners = (package for package in _packages() if f"{cls.__module__}.".startswith(f"{package}."))
+    package = max(owners, key=len, default=cls.__module__.partition(".")[0])
+    kind = [base for base in cls.__mro__ if Static in base.__bases__][-1]
+    return f"{package}.{cls.__name__}" if kind is cls else f"{package}.{kind.__name__}.{cls.__name__}"
+
+
+def _descendants(cls: type[Static]) -> set[type[Static]]:
+    return {cls}.union(*map(_descendants, cls.__subclasses__()))
+
+
+@cache
+def _packages() -> dict[str, str]:
+    """The installed packages that offer classes: the module to import, by the prefix of their names."""
+    return {"functional": "functional"} | {point.name: point.module for point in entry_points(group=ENTRY_POINTS)}
+
+
+def _importing(name: str) -> Iterator[None]:
+    """Pauses at once, and then after importing each module of the packages that may offer ``name``."""
+    yield
+    for prefix, package in _packages().items():
+        if name.startswith(f"{prefix}."):
+            path = getattr(importlib.import_module(package), "__path__", [])
+            yield
+            for module in pkgutil.walk_packages(path, f"{package}."):
+                if not module.name.endswith(".__main__"):
+                    with suppress(ImportError):  # it needs an optional library
+                        importlib.import_module(module.name)
+                    yield

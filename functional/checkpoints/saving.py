@@ -1,0 +1,138 @@
+"""`save` and `load`."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+from jax.sharding import Mesh
+
+from functional.checkpoints.arrays import Placement, read_arrays, snapshot, writing_arrays
+from functional.checkpoints.folder import PARTIAL, CheckpointError, Save, new_save
+from functional.checkpoints.records import describe_model, from_record, to_record
+from functional.model import Model
+from functional.numerics import is_traced
+from functional.optimizers import Optimizer, Transformation, as_optimizer
+from functional.parallel.meshes import placement
+from functional.parallel.processes import is_primary, wait_for_all
+
+Folder = str | os.PathLike[str]
+Result = TypeVar("Result")
+
+
+def save(model: Model, folder: Folder) -> None:
+    """Write the whole model, with the state of its training, to ``folder``.
+
+    A checkpoint that is already there is replaced only once the new one is complete, and other files stay.
+    In a run of several processes, all of them call this.
+    """
+    if not isinstance(model, Model):
+        raise TypeError(f"save takes a Model and then a folder, not a {type(model).__name__} first")
+    if is_traced(model):
+        raise TypeError("a model cannot be saved from inside jit, grad or vmap")
+    warn_of_code(model)
+    begin_save(absolute(folder), {"latest": snapshot_model(model)}, {})()
+    wait_for_all()
+
+
+def load(
+    folder: Folder,
+    *,
+    best: bool = False,
+    optimizer: Optimizer | Transformation | None = None,
+    like: Model | None = None,
+    mesh: Mesh | None = None,
+) -> Model:
+    """The model that `save` or ``fit(checkpoint=...)`` wrote, on however many devices.
+
+    Args:
+        folder: The checkpoint.
+        best: Take the model of the best epoch of a `fit`, in place of the latest.
+        optimizer: The optimiser to give the saved optimiser state to. A model that was saved with an optax
+            transformation of your own needs it to train on, but not to predict.
+        like: A model built by the same code. It supplies what is not data, such as a function in a layer's field.
+        mesh: Read the arrays straight into shards over this mesh, as ``shard_parameters=True`` lays them out.
+
+    Raises:
+        CheckpointError: If a file is damaged, the format is too new, or a class is unknown.
+    """
+    given = None if optimizer is None else as_optimizer(optimizer)
+    where = None if mesh is None else placement(mesh, shard=True)
+
+    def read(found: Save) -> Model:
+        name = (found.read("run.json") or {}).get("best") if best else "latest"
+        if name is None:
+            raise CheckpointError(f"{folder} has no best model: that takes a finished epoch of fit(checkpoint=...)")
+        return read_model(found, name, like, given, where)
+
+    return reading(absolute(folder), read)
+
+
+def absolute(folder: Folder) -> Path:
+    """``folder`` as Orbax needs it, and safe from a later change of directory."""
+    return Path(folder).expanduser().resolve()
+
+
+def snapshot_model(model: Model) -> Model:
+    """A model whose arrays are each a `snapshot`."""
+    with model.numerics.scope():
+        copy: Model = jax.tree.map(snapshot, model)
+    return copy
+
+
+def warn_of_code(model: Model) -> None:
+    """Say so now if `load` will need more than the folder to give a model that predicts."""
+    for place, value in describe_model(model)[1].items():
+        if not place.startswith("optimizer"):
+            message = f"{place} is a {type(value).__name__}, which a file cannot hold: load will need like=model"
+            warnings.warn(message, stacklevel=3)
+
+
+def begin_save(folder: Path, models: Mapping[str, Model], notes: Mapping[str, Any]) -> Callable[[], None]:
+    """Start to save snapshots of models, and JSON ``notes``, each by name. Any thread may call the result to finish."""
+    records = {name: to_record(model) for name, model in models.items()}
+    with _blaming_disk(folder), ExitStack() as stack:
+        if is_primary():
+            stack.enter_context(new_save(folder))
+            for name, content in ({name: record for name, (record, _) in records.items()} | dict(notes)).items():
+                (folder / PARTIAL / f"{name}.json").write_text(json.dumps(content))
+        wait_for_all()
+        groups = {name: arrays for name, (_, arrays) in records.items()}
+        stack.enter_context(writing_arrays(folder / PARTIAL / "arrays", groups))
+        return _blaming_disk(folder)(stack.pop_all().close)
+
+
+def reading(folder: Path, read: Callable[[Save], Result]) -> Result:
+    """``read`` of the present save, begun again if a run in progress replaces that meanwhile."""
+    while True:
+        found = Save(folder)
+        try:
+            return read(found)
+        except (CheckpointError, OSError):
+            if Save(folder).path == found.path:
+                raise
+
+
+def read_model(
+    found: Save, name: str, like: Model | None, optimizer: Optimizer | None, where: Placement | None
+) -> Model:
+    """The model that a save holds under ``name``."""
+    record, path = found.read(f"{name}.json"), found.verified(f"arrays/{name}")
+    try:
+        return from_record(record, read_arrays(path, record["arrays"], where), like, optimizer)
+    except (ValueError, TypeError, LookupError) as error:
+        raise CheckpointError(f"{found.path / name}.json: {error}") from error
+
+
+@contextmanager
+def _blaming_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except CheckpointError:
+        raise
+    except ValueError as error:  # how Orbax's storage reports a full disk
+        raise OSError(f"could not save to {folder}; any earlier checkpoint there is unchanged: {error}") from error

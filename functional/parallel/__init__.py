@@ -1,0 +1,1 @@
+"""Several devices and several processes, on `jax.sharding` and `jax.distributed` alone."""
