@@ -1,1 +1,21 @@
-"""Ready-made architectures."""
+"""Standard architectures, ready to train, and the helpers that turn text into their inputs."""
+
+from zoo.catalogue import architectures, init
+from zoo.text.batches import by_length, next_token, teacher_forcing
+from zoo.text.tokens import tokenize
+from zoo.text.vectors import WordVectors, read_vectors
+from zoo.text.vocabulary import Vocabulary, decode, encode
+
+__all__ = [
+    "Vocabulary",
+    "WordVectors",
+    "architectures",
+    "by_length",
+    "decode",
+    "encode",
+    "init",
+    "next_token",
+    "read_vectors",
+    "teacher_forcing",
+    "tokenize",
+]

@@ -1,0 +1,1 @@
+"""Writing sequences with a model, one id at a time."""

@@ -1,0 +1,37 @@
+"""Attention of a decoder's state over an encoded sequence."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.signals import Signal, fill_padding, masked
+
+
+@dataclass(frozen=True)
+class DotAttention(Layer):
+    """``softmax(query . keys / sqrt(n))`` over the unmasked keys, applied to the values. It has no parameters.
+
+    The inputs are a query ``[batch, n]``, or a sequence of them, keys ``[batch, steps, n]`` and values
+    ``[batch, steps, m]``; the output is ``[batch, m]``, or a sequence of those. Given no values, it returns the
+    weights, with ``steps`` in place of ``m``. An example with no unmasked key gives 0.
+    """
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        query, keys, *values = inputs
+        if keys.value.ndim != 3 or query.value.ndim not in (2, 3) or len(values) > 1:
+            raise ValueError("it expects a query, keys [batch, steps, n], and optionally values [batch, steps, m]")
+        queries = fill_padding(query.value, query.mask).reshape(len(keys.value), -1, query.value.shape[-1])
+        scores = _product(queries, fill_padding(keys.value, keys.mask).swapaxes(1, 2)) * queries.shape[-1] ** -0.5
+        y = jax.nn.softmax(scores, where=None if keys.mask is None else keys.mask[:, None] != 0)
+        if values:
+            y = _product(y, fill_padding(values[0].value, keys.mask))
+        return Signal(masked(y.reshape(*query.value.shape[:-1], -1), query.mask), query.mask), statistics, carry
+
+
+def _product(a: Array, b: Array) -> Array:
+    if a.shape[2] != b.shape[1]:
+        raise ValueError("the query and the keys must have the same features, and the keys and values the same steps")
+    return jnp.matmul(a, b)

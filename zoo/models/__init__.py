@@ -1,0 +1,1 @@
+"""One architecture a file. Each is a dataclass whose fields are its options."""

@@ -1,0 +1,39 @@
+"""The convolutional sentence classifier of Kim (2014)."""
+
+from dataclasses import dataclass
+
+from functional import Graph, Node
+from functional.activations import ReLU
+from functional.layers import Conv, Dense, Dropout, GlobalPool, Merge
+from functional.regularizers import MaxNorm
+from zoo.models.base import ReadsWords, classes
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextCNN(ReadsWords):
+    """Filters of several widths over the words, and the largest response of each: ``[batch, time] -> [batch, labels]``.
+
+    Attributes:
+        filters: How many there are of each width.
+        max_norm: The limit on the length of each class's weights; 0 for none.
+    """
+
+    widths: tuple[int, ...] = (3, 4, 5)
+    filters: int = 100
+    dropout: float = 0.5
+    max_norm: float = 3.0
+
+    def graph(self, num_labels: int) -> Graph:
+        source, embedding = self.words()
+        nodes = [embedding]
+        for width in self.widths:
+            # Every window that holds a word counts, so a sentence may be shorter than the filter.
+            conv = Conv(self.filters, (width,), ReLU(), padding=((width - 1, width - 1),))
+            nodes += [Node(f"conv{width}", conv, ("embedding",)), Node(f"max{width}", GlobalPool(), (f"conv{width}",))]
+        limits = (MaxNorm(self.max_norm),) if self.max_norm else ()
+        nodes += [
+            Node("features", Merge(), tuple(f"max{width}" for width in self.widths)),
+            Node("dropout", Dropout(self.dropout), ("features",)),
+            Node("output", Dense(num_labels), ("dropout",), constraints=limits),
+        ]
+        return Graph((source,), tuple(nodes), (classes(),))

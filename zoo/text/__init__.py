@@ -1,0 +1,1 @@
+"""From text to the arrays that the zoo's models read, and back."""
