@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -37,12 +38,32 @@ def run(
     wanted = tuple(wanted)
     needed = graph.ancestors(wanted)
     nodes = tuple(node for node in graph.nodes if node.name in needed)
+    execute = partial(_run_nodes, params, statistics, carry or {}, inputs, context, wanted)
+    if not numerics.tuned:
+        return execute(nodes)
+    try:
+        return execute(tune(nodes, wanted))
+    except ValueError as error:
+        failure = error
+    execute(nodes)  # fails in the user's own layer, which is the one to name
+    raise failure
+
+
+def _run_nodes(
+    params: Variables,
+    statistics: Variables,
+    carry: Mapping[str, Carry],
+    inputs: Mapping[str, Signal],
+    context: Context,
+    wanted: tuple[str, ...],
+    nodes: tuple[Node, ...],
+) -> Pass:
     signals, statistics, carried = dict(inputs), dict(statistics), {}
-    for node in tune(nodes, wanted) if numerics.tuned else nodes:
+    for node in nodes:
         name = node.name
         sources = tuple(signals[source] for source in node.inputs)
         signals[name], moved, state = run_node(
-            node, params_of(node, params), statistics.get(name, {}), (carry or {}).get(name), sources, context
+            node, params_of(node, params), statistics.get(name, {}), carry.get(name), sources, context
         )
         if moved:
             statistics[name] = moved

@@ -1,0 +1,122 @@
+"""Every tuned kernel equals its plain twin, in value and in every gradient, over drawn shapes, masks and activations."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from functional import Context, Graph, Input, Node, Numerics, Output, Signal, activations
+from functional.execution import run
+from functional.layers import LSTM, Bidirectional, Conv, GlobalPool, Merge, Pool, SimpleRNN
+from functional.shapes import init_variables
+
+MONOTONE = [activations.ReLU(), activations.Tanh(), activations.LeakyReLU(0.1), activations.Identity()]
+ANY = [*MONOTONE, activations.GELU(), activations.Softsign()]
+QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0}
+MASKS = ["none", "padded", "holes", "weights"]
+
+
+def seeds(quick, thorough):
+    return pytest.mark.parametrize(
+        "seed", [*range(quick), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, thorough))]
+    )
+
+
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+def draw_mask(rng, kind, batch, steps):
+    if kind == "none":
+        return None
+    mask = (
+        np.arange(steps) < rng.integers(steps + 1, size=(batch, 1))
+        if kind == "padded"
+        else rng.random((batch, steps)) < 0.7
+    )
+    mask[rng.integers(batch)] = False
+    return mask * (rng.uniform(0.2, 2, mask.shape) if kind == "weights" else 1.0)
+
+
+def assert_twins(rng, nodes, x, mask=None, carry=None, *, mark):
+    """Compares the last node in float64. ``mark`` is a word in the tuned computation, to show that it ran."""
+    name = nodes[-1].name
+    graph = Graph(Input("x", x.shape[1:]), nodes, Output(name))
+    shapes = jax.eval_shape(lambda: init_variables(graph, jax.random.PRNGKey(0))[0])
+    params = jax.tree.map(lambda leaf: rng.normal(size=leaf.shape) * leaf.size**-0.25, shapes)
+
+    def outcome(tuned):
+        def score(params, x, mask, carry):
+            inputs, context = {"x": Signal(x, mask)}, Context(len(x), training=True)
+            result = run(
+                graph, params, {}, inputs, context, [name], carry=carry, numerics=Numerics("float64", tuned=tuned)
+            )
+            leaves = jax.tree.leaves((result.signals[name].value, result.carry))
+            return sum(jnp.vdot(leaf, np.cos(np.arange(leaf.size))) for leaf in leaves), result
+
+        return jax.jit(jax.grad(score, (0, 1, 3), has_aux=True), compiler_options=QUICK_TO_COMPILE), score
+
+    with jax.enable_x64():
+        (plain, _), (tuned, score) = outcome(False), outcome(True)
+        assert mark in str(jax.make_jaxpr(score)(params, x, mask, carry))
+        expected, actual = (function(params, x, mask, carry) for function in (plain, tuned))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-9, atol=1e-10), actual, expected)
+
+
+@seeds(6, 48)
+def test_recurrent_layers(seed):
+    rng = np.random.default_rng(seed)
+    batch, steps, features = pick(rng, [1, 3, 17]), rng.integers(2, 7), int(rng.integers(1, 6))
+    options = {"on_padding": ("hold", "reset", "ignore")[seed % 3], "reverse": pick(rng, [False, True])}
+    gate = pick(rng, [activations.Sigmoid(), activations.HardSigmoid(0.2)])
+    layer = LSTM(features, pick(rng, ANY), gate=gate, peepholes=seed % 2 == 0, **options)
+    layer = SimpleRNN(features, pick(rng, ANY), **options) if seed % 5 == 4 else layer
+    carry = {"rnn": {name: rng.normal(size=(batch, features)) for name in layer.state_names}}
+    if seed % 7 == 5:
+        layer, carry = Bidirectional(layer), None
+    x, mask = rng.normal(size=(batch, steps, 3)), draw_mask(rng, MASKS[(seed + 1) % 4], batch, steps)
+    if mask is not None and options["on_padding"] != "ignore":
+        x[mask == 0] = np.nan
+    assert_twins(rng, [Node("rnn", layer, "x")], x, mask, carry, mark="_recur")
+
+
+@seeds(4, 32)
+def test_convolutions_with_global_max(seed):
+    rng = np.random.default_rng(seed)
+    batch, steps, channels = rng.integers(1, 5), rng.integers(16, 23), int(rng.integers(128, 140))
+    nodes = []
+    for index in range(rng.integers(1, 4)):
+        options = {
+            "padding": pick(rng, ["valid", "same", "causal", ((2, 1),)]),
+            "mask_rule": pick(rng, ["any", "all"]),
+            "use_bias": pick(rng, [True, False]),
+            "zero_masked": pick(rng, [True, False]),
+        }
+        conv = Conv(int(rng.integers(1, 6)), (int(rng.integers(1, 8)),), pick(rng, ANY), **options)
+        nodes += [Node(f"conv{index}", conv, "x"), Node(f"max{index}", GlobalPool(), f"conv{index}")]
+    nodes.append(Node("all", Merge(), [node.name for node in nodes[1::2]]))
+    x, mask = rng.normal(size=(batch, steps, channels)), draw_mask(rng, MASKS[seed % 4], batch, steps)
+    assert_twins(rng, nodes, x, mask, mark="_windows_times_kernels")
+
+
+@seeds(2, 12)
+def test_two_dimensional_convolutions_as_wide_as_the_vector(seed):
+    rng = np.random.default_rng(seed)
+    steps, width, activation = rng.integers(16, 23), int(rng.integers(64, 70)), pick(rng, ANY)
+    convs = [
+        Node(f"conv{k}", Conv(3, (k, width), activation, stride=(1, width), padding="same"), "x") for k in (2, 3, 5)
+    ]
+    nodes = [*convs, Node("all", Merge(), [conv.name for conv in convs]), Node("max", GlobalPool(), "all")]
+    x = rng.normal(size=(3, steps, width, pick(rng, [1, 2])))
+    assert_twins(rng, nodes, x, draw_mask(rng, MASKS[seed % 4], 3, steps), mark="_windows_times_kernels")
+
+
+@seeds(4, 32)
+def test_convolution_with_max_pooling(seed):
+    rng = np.random.default_rng(seed)
+    axes = pick(rng, [1, 2, 2, 2])
+    kernel, stride, window = (tuple(rng.integers(1, high, axes).tolist()) for high in (6, 3, 3))
+    options = {"stride": stride, "padding": pick(rng, ["valid", "same"]), "use_bias": pick(rng, [True, False])}
+    nodes = [Node("conv", Conv(3, kernel, pick(rng, MONOTONE), **options), "x"), Node("pool", Pool(window), "conv")]
+    x = rng.normal(size=(rng.integers(8, 12), *rng.integers(8, 13, axes), rng.integers(1, 4)))
+    assert_twins(rng, nodes, x, mark="_first_maximum")
