@@ -1,5 +1,6 @@
 """A model as a table."""
 
+import html
 import io
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -51,6 +52,21 @@ def summary_footer(model: "Model") -> list[str]:
 def summary(model: "Model") -> str:
     """A table of the layers, with their output shapes and parameter counts."""
     return "\n".join([format_table(HEADINGS, summary_rows(model), text_columns=4), *summary_footer(model)])
+
+
+def summary_html(model: "Model") -> str:
+    """`summary` as an HTML table, which is how a model shows in Jupyter."""
+
+    def line(tag: str, cells: tuple[str, ...]) -> str:
+        sides = ["left"] * (len(cells) - 1) + ["right"]
+        pairs = zip(sides, map(html.escape, cells), strict=True)
+        return "<tr>" + "".join(f'<{tag} style="text-align: {side}">{text}</{tag}>' for side, text in pairs) + "</tr>"
+
+    body = "\n".join(line("td", row) for row in summary_rows(model))
+    table = f"<table>\n<thead>{line('th', HEADINGS)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+    footer = "<br>".join(map(html.escape, summary_footer(model)))
+    # The classes keep MathJax from reading a name with dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n<p>{footer}</p>\n</div>'
 
 
 def format_table(headings: tuple[str, ...], rows: "list[Row] | list[tuple[str, ...]]", text_columns: int = 1) -> str:
