@@ -16,7 +16,7 @@ class ResNet50(Architecture):
     input_shape: tuple[int, ...] = (224, 224, 3)
 
     def graph(self, num_labels: int) -> Graph:
-        source = image(self.input_shape)
+        source = image(self.input_shape, smallest=8)
         pool = Pool((3, 3), stride=2, padding=((1, 1), (1, 1)))
         nodes = chain(source.name, _conv("stem", 64, 7, stride=2) | {"stem_relu": Activate(ReLU()), "pool": pool})
         for stage, (depth, width) in enumerate(((3, 64), (4, 128), (6, 256), (3, 512)), 2):

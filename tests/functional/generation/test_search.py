@@ -51,11 +51,11 @@ def test_a_narrow_beam_equals_the_same_search_on_lists(table, drop_behind):
     for example, own in enumerate(table):
 
         def best(paths, own=own):
-            return sorted(paths, key=lambda path: -score(own, path))[:2]
+            return sorted(paths, key=lambda candidate: -score(own, candidate))[:2]
 
         live, ended = [()], []
         while live:
-            grown = [child for path in live for child in best([(*path, token) for token in range(3)])]
+            grown = [child for parent in live for child in best([(*parent, token) for token in range(3)])]
             ended += [path for path in grown if path[-1] == END or len(path) == STEPS]
             live = best([path for path in grown if path not in ended])
             if drop_behind and live:
