@@ -20,11 +20,13 @@ _UNPACK = "Unpack it first"
 
 Guess = tuple[str, str]  # what it is, and what to do
 
-# No converter reads a file that starts in one of these ways.
-_CERTAIN: dict[bytes, Guess] = {
+_PLACEHOLDERS: dict[bytes, Guess] = {
     rb"(\xef\xbb\xbf)?version https://git-lfs": ("a Git LFS pointer", "Fetch the file itself with `git lfs pull`"),
     rb"(\.\./)*(\.git)?/annex/objects/": ("a git-annex pointer", "Fetch the file itself with `git annex get`"),
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)": ("an HTML page", "Download the raw file, not the page about it"),
+}
+# No converter reads a file that starts in one of these ways.
+_CERTAIN: dict[bytes, Guess] = {
     rb"\x89HDF\r\n": ("an HDF5 file, such as a Keras model", _KERAS),
     rb"\x80\x02\x8a\x0al\xfc\x9cF": ("a PyTorch pickle", _SUPPORTED),
     rb"\xac\xed\x00\x05": (
@@ -33,7 +35,7 @@ _CERTAIN: dict[bytes, Guess] = {
     ),
     rb"\xca\xfe\xba\xbe": ("a compiled Java class", "Give its source file"),
     rb"\x00\x0aNORMALIZER": ("a saved DL4J normaliser", "Read it with NormalizerSerializer"),
-    rb"[\x01-\x3f]\x00.(MIXED_DATA_TYPES|LONG_SHAPE|JAVACPP|DIRECT|HEAP)": ("a saved DL4J DataSet", _AS_DATA),
+    rb"[\x01-\x7f]\x00.(MIXED_DATA_TYPES|LONG_SHAPE|JAVACPP|DIRECT|HEAP)": ("a saved DL4J DataSet", _AS_DATA),
     rb"(\x00\x00\x00.){4}\x00.(MIXED_DATA_TYPES|LONG_SHAPE|JAVACPP)": ("a saved DL4J MultiDataSet", _AS_DATA),
     rb"\x00\x05\x16\x07\x00\x02": ("macOS's notes on a file", "Give the file whose name does not start with ._"),
 }
@@ -64,10 +66,17 @@ _BY_ENTRY: dict[str, Guess] = {
 }
 
 
-def refuse_if_certain(file: SourceFile) -> None:
-    """Raise a `ConversionError` for a file that is certainly neither a model nor its weights."""
+def refuse_placeholder(file: SourceFile) -> None:
+    """Raise a `ConversionError` for a file that is empty, or that only stands for the one meant."""
     if not file.is_folder and not file.head.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):
         raise ConversionError(f"{file.name} is empty")
+    if guess := _by_start(file, _PLACEHOLDERS):
+        raise _error(file, guess)
+
+
+def refuse_if_certain(file: SourceFile) -> None:
+    """Raise a `ConversionError` for a file that is certainly neither a model nor its weights."""
+    refuse_placeholder(file)
     if guess := _by_start(file, _CERTAIN) or _by_entries(_zip_entries(file)):
         raise _error(file, guess)
 

@@ -52,7 +52,9 @@ def test_the_header_of_0_4_rc3_8():
     assert read(BARE).tolist() == [[0, 2, 4], [1, 3, 5]]
 
 
-@pytest.mark.parametrize("dtype", [bfloat16, ">f4", *"f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 ?".split()])
+@pytest.mark.parametrize(
+    "dtype", [bfloat16, ">f4", *["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"]]
+)
 @pytest.mark.parametrize("shape", [(), (0,), (5,), (2, 3, 4)])
 def test_round_trip(dtype, shape, rng):
     array = rng.uniform(0, 100, shape).astype(dtype).T

@@ -1,0 +1,209 @@
+"""DataVec's record readers. A record is a list of values: text, numbers, or arrays with a batch axis of 1."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compat.dl4j.data.splits import CollectionInputSplit, FileSplit, PathLike
+from functional.data.cells import split_rows
+from functional.data.images import IMAGE_EXTENSIONS, is_image, read_image
+from functional.files import decode_text
+
+
+class Record(list[Any]):
+    """Values, or for a sequence the records of its steps, with the ``place`` that messages give for them."""
+
+    def __init__(self, values: Iterable[Any], place: str) -> None:
+        super().__init__(values)
+        self.place = place
+
+
+class RecordReader:
+    """Records, by Java's ``hasNext``, ``next`` and ``reset``, by index, or in a ``for`` loop."""
+
+    holds_sequences = False
+
+    def __init__(self) -> None:
+        self._items: Sequence[Any] | None = None
+        self._cursor = 0
+
+    def initialize(self, split: CollectionInputSplit | PathLike) -> None:
+        """Read from the files of ``split``, or from a path."""
+        paths = (FileSplit(split) if isinstance(split, str | os.PathLike) else split).locations()
+        self._items, self._cursor = self._open(paths), 0
+
+    def hasNext(self) -> bool:
+        """Whether there is another record."""
+        return self._cursor < len(self)
+
+    def next(self) -> Record:
+        """The next record or sequence."""
+        if not self.hasNext():
+            raise IndexError("the reader has no more records: reset() starts again")
+        self._cursor += 1
+        return self[self._cursor - 1]
+
+    sequenceRecord = next
+
+    def reset(self) -> None:
+        """Start again."""
+        self._cursor = 0
+
+    def getLabels(self) -> list[str] | None:
+        """The names of the classes, if the reader knows them."""
+        return None
+
+    def close(self) -> None:
+        """Does nothing: no file is kept open."""
+
+    def __len__(self) -> int:
+        return len(self._initialized())
+
+    def __getitem__(self, index: int) -> Record:
+        return self._read(self._initialized()[index])
+
+    def __iter__(self) -> Iterator[Record]:
+        return (self[index] for index in range(len(self)))
+
+    def _initialized(self) -> Sequence[Any]:
+        if self._items is None:
+            raise ValueError(f"call initialize(split) on the {type(self).__name__} first")
+        return self._items
+
+    def _open(self, paths: list[Path]) -> Sequence[Any]:
+        """An item for each record, from which `_read` makes it."""
+        return paths
+
+    def _read(self, item: Any) -> Record:
+        return Record(item, item.place)
+
+
+class CSVRecordReader(RecordReader):
+    """A record of text cells for each row, after the first ``skipNumLines`` lines of each file."""
+
+    def __init__(self, skipNumLines: int | str = 0, delimiter: str = ",", quote: str = '"') -> None:
+        super().__init__()
+        if isinstance(skipNumLines, str):
+            skipNumLines, delimiter = 0, skipNumLines
+        self._skip, self._delimiter, self._quote = skipNumLines, delimiter.replace("\\t", "\t").lstrip("\\"), quote
+        if len(self._delimiter) != 1:
+            raise ValueError(f"the delimiter must be one character, not {delimiter!r}")
+
+    def _open(self, paths: list[Path]) -> Sequence[Any]:
+        return [record for path in paths for record in self._rows(path)]
+
+    def _rows(self, path: Path) -> list[Record]:
+        rows = split_rows(decode_text(path.read_bytes()), self._delimiter, quote=self._quote, skip=self._skip)
+        try:
+            return [Record(row.cells, f"{path}, row {row.line}") for row in rows]
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from error
+
+
+class CSVSequenceRecordReader(CSVRecordReader):
+    """A sequence for each file, with a row for each time step."""
+
+    holds_sequences = True
+
+    def _open(self, paths: list[Path]) -> Sequence[Any]:
+        if missing := [path for path in paths if not path.is_file()]:
+            raise FileNotFoundError(f"there is no file {missing[0]}")
+        return paths
+
+    def _read(self, item: Path) -> Record:
+        return Record(self._rows(item), str(item))
+
+
+class CollectionRecordReader(RecordReader):
+    """The given ``records``, each a list of values."""
+
+    def __init__(self, records: Iterable[Iterable[Any]]) -> None:
+        super().__init__()
+        self._items = [Record(values, f"record {index}") for index, values in enumerate(records)]
+
+
+class CollectionSequenceRecordReader(RecordReader):
+    """The given ``sequences``, each a list of records."""
+
+    holds_sequences = True
+
+    def __init__(self, sequences: Iterable[Iterable[Iterable[Any]]]) -> None:
+        super().__init__()
+        self._items = [
+            Record((Record(values, f"sequence {n}, step {t}") for t, values in enumerate(steps)), f"sequence {n}")
+            for n, steps in enumerate(sequences)
+        ]
+
+
+class NativeImageLoader:
+    """Reads images as DL4J does: from 0 to 255, blue first, resized if a ``height`` and ``width`` are given."""
+
+    ALLOWED_FORMATS = IMAGE_EXTENSIONS
+
+    def __init__(self, height: int = -1, width: int = -1, channels: int = -1) -> None:
+        self._size = (height, width) if min(height, width) > 0 else None
+        self._channels = channels if channels > 0 else None
+
+    def asMatrix(self, source: PathLike | IO[bytes], nchw: bool = True) -> NDArray[Any]:
+        """``[1, channels, height, width]``, or with the channels last."""
+        pixels = read_image(source, self._size, self._channels, bgr=True)[None]
+        return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2)) if nchw else pixels
+
+    def asRowVector(self, source: PathLike | IO[bytes]) -> NDArray[Any]:
+        """``[1, channels * height * width]``."""
+        return self.asMatrix(source).reshape(1, -1)
+
+
+class ImageRecordReader(RecordReader):
+    """A record for each image: its pixels as from `NativeImageLoader`, then its label if there is a generator.
+
+    Takes ``(height, width[, channels][, nchw][, labelGenerator])``. Classes are numbered in order of name.
+    """
+
+    def __init__(self, height: int = 28, width: int = 28, *options: Any) -> None:
+        super().__init__()
+        channels, self._nchw, self._labels = 1, True, list[str]()
+        self._labeller: Any = None
+        for option in options:
+            if isinstance(option, bool):
+                self._nchw = option
+            elif isinstance(option, int):
+                channels = option
+            elif hasattr(option, "getLabelForPath"):
+                self._labeller = option
+            elif option is not None:
+                raise TypeError(f"expected a label generator, not {option!r}; image transforms are not supported")
+        self._loader = NativeImageLoader(height, width, channels)
+
+    def getLabels(self) -> list[str] | None:
+        return self._labels or None
+
+    def setLabels(self, labels: Iterable[str]) -> None:
+        """Number the classes in this order, as those of another split are."""
+        self._labels = list(labels)
+
+    def numLabels(self) -> int:
+        """The number of classes."""
+        return len(self._labels)
+
+    def _open(self, paths: list[Path]) -> Sequence[Any]:
+        images = [path for path in paths if is_image(path)]
+        if not images:
+            raise ValueError("the split holds no images")
+        self._named = self._labeller is not None and getattr(self._labeller, "inferLabelClasses", lambda: True)()
+        if self._named:
+            self._labels = sorted({str(self._labeller.getLabelForPath(path)) for path in images})
+        return images
+
+    def _read(self, item: Path) -> Record:
+        record = Record([self._loader.asMatrix(item, self._nchw)], str(item))
+        if self._labeller is not None:
+            label = self._labeller.getLabelForPath(item)
+            if self._named and str(label) not in self._labels:
+                raise ValueError(f"{item} is of the class {label!r}, which is not among {self._labels}")
+            record.append(self._labels.index(str(label)) if self._named else label)
+        return record

@@ -1,0 +1,243 @@
+"""DL4J's `ROC`, `ROCMultiClass` and `ROCBinary`."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio, require_whole_rows
+from functional.summaries import format_table
+
+
+class Curve(NamedTuple):
+    """Three arrays ``[points]``: false and true positive rate for a ROC curve, or else recall and precision."""
+
+    threshold: NDArray[Any]
+    x: NDArray[Any]
+    y: NDArray[Any]
+
+    def numPoints(self) -> int:
+        """The number of points."""
+        return len(self.x)
+
+    def getThreshold(self, index: int | None = None) -> Any:
+        """The thresholds, or one."""
+        return self.threshold if index is None else self.threshold[index]
+
+    def getX(self, index: int | None = None) -> Any:
+        """The values along the first axis, or one."""
+        return self.x if index is None else self.x[index]
+
+    def getY(self, index: int | None = None) -> Any:
+        """The values along the second axis, or one."""
+        return self.y if index is None else self.y[index]
+
+    def calculateAUC(self) -> float:
+        """The area under the curve, by trapezoids."""
+        return float(np.sum(np.abs(np.diff(self.x)) * (self.y[1:] + self.y[:-1]) / 2))
+
+    getFpr = getFalsePositiveRate = getRecall = getX
+    getTpr = getTruePositiveRate = getPrecision = getY
+    calculateAUPRC = calculateAUC
+
+
+class ROC(BaseEvaluation):
+    """Curves for two classes, given as one column or two: exact, or at ``thresholdSteps`` even steps from 0 to 1.
+
+    Rows with equal scores enter an exact curve together, so the area does not depend on their order.
+    """
+
+    class Metric(StrEnum):
+        """For `scoreForMetric`."""
+
+        AUROC = "AUROC"
+        AUPRC = "AUPRC"
+
+        def minimize(self) -> bool:
+            """Whether less is better."""
+            return False
+
+    def __init__(self, thresholdSteps: int = 0, rocRemoveRedundantPts: bool = True) -> None:
+        self._steps = thresholdSteps
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget what has been counted."""
+        self._rows: list[NDArray[Any]] = []  # each [rows, 2]: score and label
+        self._totals = np.zeros(2, int)  # positives and negatives
+        self._stored: tuple[Curve, Curve] | None = None
+
+    def merge(self, other: "ROC") -> None:
+        """Add the rows of ``other``."""
+        if self._stored or other._stored:
+            raise ValueError("a ROC that was read from JSON has only its curves, so it cannot take more rows")
+        self._rows, self._totals = self._rows + other._rows, self._totals + other._totals
+
+    def getCountActualPositive(self) -> int:
+        """The rows of class 1."""
+        return int(self._totals[0])
+
+    def getCountActualNegative(self) -> int:
+        """The rows of class 0."""
+        return int(self._totals[1])
+
+    def getRocCurve(self) -> Curve:
+        """True against false positive rate."""
+        return self._curves()[0]
+
+    def getPrecisionRecallCurve(self) -> Curve:
+        """Precision against recall."""
+        return self._curves()[1]
+
+    def calculateAUC(self) -> float:
+        """The area under the ROC curve."""
+        return self.getRocCurve().calculateAUC()
+
+    def calculateAUCPR(self) -> float:
+        """The area under the precision-recall curve."""
+        return self.getPrecisionRecallCurve().calculateAUC()
+
+    def scoreForMetric(self, metric: str) -> float:
+        """The figure for a `Metric`."""
+        return self.calculateAUC() if self.Metric(metric) == self.Metric.AUROC else self.calculateAUCPR()
+
+    getValue = scoreForMetric
+
+    def stats(self) -> str:
+        """Both areas."""
+        if not self._totals.any():
+            return "ROC: no data"
+        return f"AUC:   {self.calculateAUC():.4f}\nAUPRC: {self.calculateAUCPR():.4f}"
+
+    def _count(self, labels: NDArray[Any], predictions: NDArray[Any], counted: NDArray[np.bool_]) -> None:
+        require_whole_rows(counted, self)
+        if labels.shape[1] > 2:
+            raise ValueError(f"ROC takes one column or two, not {labels.shape[1]}: use ROCMultiClass")
+        batch, positive = ROC(), labels[:, -1] > 0.5
+        batch._rows = [np.stack([predictions[:, -1], positive], 1)]
+        batch._totals = np.array([positive.sum(), (~positive).sum()])
+        self.merge(batch)
+
+    def _curves(self) -> tuple[Curve, Curve]:
+        if self._stored:
+            return self._stored
+        if not self._rows:
+            raise ValueError("nothing has been evaluated yet")
+        scores, labels = np.concatenate(self._rows).T
+        thresholds = np.arange(self._steps + 1) * (1 / self._steps) if self._steps > 0 else np.unique(scores)
+        true, false = (len(s) - np.searchsorted(s, thresholds) for s in (np.sort(scores[labels == c]) for c in (1, 0)))
+        if self._steps > 0:
+            true[-1] = false[-1] = 0  # DL4J counts nothing at the threshold 1
+            return self._from_counts(thresholds, true, false)
+        ends = ((0.0, thresholds, 1.0), (true[0], true, 0), (false[0], false, 0))
+        rates, precisions = self._from_counts(*(np.hstack(parts) for parts in ends))
+        return Curve(*(values[::-1] for values in rates)), precisions
+
+    def _from_counts(self, thresholds: NDArray[Any], true: NDArray[Any], false: NDArray[Any]) -> tuple[Curve, Curve]:
+        found = ratio(true, self._totals[0])
+        precision = np.where(true + false == 0, 1.0, ratio(true, true + false))
+        return Curve(thresholds, ratio(false, self._totals[1]), found), Curve(thresholds, found, precision)
+
+    @classmethod
+    def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        roc = cls(int(fields["thresholdSteps"]))
+        roc._totals = np.array([fields["countActualPositive"], fields["countActualNegative"]], int)
+        if roc._steps > 0:
+            names = ("threshold", "countTruePositive", "countFalsePositive")
+            roc._stored = roc._from_counts(*(json_vector([c[n] for c in fields["counts"].values()]) for n in names))
+        elif roc._totals.any():
+            rates, precisions = (
+                Curve(*np.stack([json_vector(fields[curve][name]) for name in ("threshold", x, y)]))
+                for curve, x, y in (("rocCurve", "fpr", "tpr"), ("prCurve", "recall", "precision"))
+            )
+            roc._stored = rates, precisions
+        return roc
+
+
+class ROCMultiClass(BaseEvaluation):
+    """A `ROC` for each class against the rest."""
+
+    Metric = ROC.Metric
+
+    def __init__(self, thresholdSteps: int = 0, rocRemoveRedundantPts: bool = True) -> None:
+        self._steps = thresholdSteps
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget what has been counted."""
+        self._each: list[ROC] = []
+
+    def merge(self, other: "ROCMultiClass") -> None:
+        """Add the rows of ``other``."""
+        if other._each:
+            for ours, theirs in zip(self._for_columns(len(other._each)), other._each, strict=True):
+                ours.merge(theirs)
+
+    def getNumClasses(self) -> int:
+        """The number of classes."""
+        return len(self._each)
+
+    def getRocCurve(self, index: int) -> Curve:
+        """The ROC curve of one class."""
+        return self._each[index].getRocCurve()
+
+    def getPrecisionRecallCurve(self, index: int) -> Curve:
+        """The precision-recall curve of one class."""
+        return self._each[index].getPrecisionRecallCurve()
+
+    def calculateAUC(self, index: int) -> float:
+        """The area under the ROC curve of one class."""
+        return self._each[index].calculateAUC()
+
+    def calculateAUCPR(self, index: int) -> float:
+        """The area under the precision-recall curve of one class."""
+        return self._each[index].calculateAUCPR()
+
+    def calculateAverageAUC(self) -> float:
+        """The mean of `calculateAUC`."""
+        return self.scoreForMetric(ROC.Metric.AUROC)
+
+    def calculateAverageAUCPR(self) -> float:
+        """The mean of `calculateAUCPR`."""
+        return self.scoreForMetric(ROC.Metric.AUPRC)
+
+    def scoreForMetric(self, metric: str) -> float:
+        """The figure for a `ROC.Metric`, averaged over the classes."""
+        if not self._each:
+            raise ValueError("nothing has been evaluated yet")
+        return float(np.mean([roc.scoreForMetric(metric) for roc in self._each]))
+
+    getValue = scoreForMetric
+
+    def stats(self) -> str:
+        """The area and the counts of each class."""
+        if not self._each:
+            return f"{type(self).__name__}: no data"
+        rows = [(str(n), f"{roc.calculateAUC():.4f}", *map(str, roc._totals)) for n, roc in enumerate(self._each)]
+        return (
+            f"{format_table(('Label', 'AUC', '# Pos', '# Neg'), rows)}\nAverage AUC: {self.calculateAverageAUC():.4f}"
+        )
+
+    def _count(self, labels: NDArray[Any], predictions: NDArray[Any], counted: NDArray[np.bool_]) -> None:
+        for column, roc in enumerate(self._for_columns(labels.shape[1])):
+            roc.eval(labels[:, [column]], predictions[:, [column]], counted[:, column])
+
+    def _for_columns(self, count: int) -> list[ROC]:
+        self._each = self._each or [ROC(self._steps) for _ in range(count)]
+        if count != len(self._each):
+            raise ValueError(f"this {type(self).__name__} has {len(self._each)} classes, but was given {count}")
+        return self._each
+
+    @classmethod
+    def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        evaluation = cls(int(fields["thresholdSteps"]))
+        evaluation._each = [ROC._from_fields(each) for each in fields["underlying"] or ()]
+        return evaluation
+
+
+class ROCBinary(ROCMultiClass):
+    """A `ROC` for each of several independent yes-or-no outputs."""
+
+    numLabels, calculateAverageAuc = ROCMultiClass.getNumClasses, ROCMultiClass.calculateAverageAUC
