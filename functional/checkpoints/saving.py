@@ -64,8 +64,8 @@ def load(
     where = None if mesh is None else placement(mesh, shard=True)
 
     def read(found: Save) -> Model:
-        name = (found.read("run.json") or {}).get("best") if best else "latest"
-        if name is None:
+        name = "best" if best else "latest"
+        if f"{name}.json" not in found.files:
             raise CheckpointError(f"{folder} has no best model: that takes a finished epoch of fit(checkpoint=...)")
         return read_model(found, name, like, given, where)
 
@@ -99,7 +99,7 @@ def begin_save(folder: Path, models: Mapping[str, Model], notes: Mapping[str, An
         if is_primary():
             stack.enter_context(new_save(folder))
             for name, content in ({name: record for name, (record, _) in records.items()} | dict(notes)).items():
-                (folder / PARTIAL / f"{name}.json").write_text(json.dumps(content))
+                (folder / PARTIAL / f"{name}.json").write_text(json.dumps(content, default=float))
         wait_for_all()
         groups = {name: arrays for name, (_, arrays) in records.items()}
         stack.enter_context(writing_arrays(folder / PARTIAL / "arrays", groups))

@@ -5,17 +5,20 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 
 from functional.activations import Softmax
-from functional.data.batch import Batch, read_batch
+from functional.data.batch import Batch, Feed, read_batch
 from functional.data.sources import Source
 from functional.evaluation.classification import Classification
 from functional.evaluation.regression import Regression
 from functional.model import Model
 from functional.objective import output_loss, targets
+from functional.parallel.layouts import Layout, choose_layout
 from functional.ports import Output
-from functional.signals import expand_mask
+from functional.signals import Signal, expand_mask
 from functional.training.step import bare, check_batch
 from functional.training.update import score
 
@@ -54,10 +57,16 @@ class Evaluation:
         return "\n".join([f"loss {self.loss:.4g}", *reports])
 
 
-def evaluate(model: Model, data: Any, *, batch_size: int | None = None) -> Evaluation:
-    """The model's figures on ``data``, which is as for `fit`. Each unmasked time step or pixel counts as a row."""
+def evaluate(
+    model: Model, data: Any, *, batch_size: int | None = None, mesh: Mesh | None = None, own_share: bool = False
+) -> Evaluation:
+    """The model's figures on ``data``. Each unmasked time step or pixel counts as a row.
+
+    The arguments are as for `fit`. On a mesh, every process gets the figures of all the data.
+    """
+    layout = Layout() if mesh is None and not own_share else choose_layout(mesh, own_share=own_share)
     with model.numerics.scope():
-        return evaluate_source(model, evaluation_source(model, data, batch_size))
+        return evaluate_source(model, evaluation_source(model, data, batch_size), layout)
 
 
 def evaluation_source(model: Model, data: Any, batch_size: int | None = None) -> Source:
@@ -65,43 +74,55 @@ def evaluation_source(model: Model, data: Any, batch_size: int | None = None) ->
     return Source(data, partial(check_batch, model), 256 if batch_size is None else batch_size)
 
 
-def evaluate_source(model: Model, source: Source) -> Evaluation:
+def evaluate_source(model: Model, source: Source, layout: Layout = Layout()) -> Evaluation:
     """`evaluate`, on data that is already checked."""
     ports = [port for port in model.graph.outputs if port.takes_labels and port.predicted]
     parts: dict[str, list[Any]] = {port.name: [] for port in ports}
-    sums = []
-    for batch in source.batches():
-        totals, rows = jax.device_get(_measure(bare(model), batch))
+    sums, placed = [], layout.borrow(bare(model))
+    for batch in layout.feed(source.batches()):
+        totals, rows = jax.device_get(_measure(layout, placed, batch))
         sums.append(np.array(totals, float))
         for port in ports:
             if rows[port.name][0].shape == rows[port.name][1].shape:
                 parts[port.name].append(_report(port, *rows[port.name]))
     totals, counts = np.sum(sums, 0).T
     reports = {name: type(found[0]).join(found) for name, found in parts.items() if found}
-    return Evaluation(float((totals / counts).sum()), reports)
+    return Evaluation(float((totals / np.where(counts == 0, 1, counts)).sum()), reports)
 
 
-@jax.jit
-def _measure(model: Model, batch: Batch) -> Any:
+@partial(jax.jit, static_argnums=0)
+def _measure(layout: Layout, model: Model, batch: Batch) -> Any:
     """The (sum, count) of each part of the loss, and each output's labels, predictions and mask."""
-    feed = read_batch(model.graph, batch)
+    feed = read_batch(model.graph, layout.split(batch))
     _, penalty, result = score(model, feed, training=False)
     totals: list[Any] = [(penalty * feed.size, feed.size)]
     rows = {}
     for port in model.graph.outputs:
         if port.loss is not None:
-            losses, count = output_loss(port, result.signals, feed.labels)
-            totals.append((losses.sum(), count))
+            totals.append(_sum_and_count(port, result.signals, feed))
         if port.takes_labels:
             signal = result.signals[port.name]
             labels, mask = targets(port, signal, feed.labels[port.name])
             rows[port.name] = labels, port.activation(signal.value), mask
-    return totals, rows
+    return layout.whole((totals, rows))
+
+
+def _sum_and_count(port: Output, signals: dict[str, Signal], feed: Feed) -> tuple[Any, Any]:
+    """A batch's part in an output's loss over all the data. A count of 0 throughout leaves the plain sum."""
+    losses, count = output_loss(port, signals, feed.labels)
+    total = losses.sum(dtype=jnp.promote_types(losses.dtype, "float32"))
+    if not signals[port.name].value.ndim:  # the graph has already reduced it
+        return total * feed.size, feed.size
+    if port.reduction == "sum":
+        return total, 0
+    mask = targets(port, signals[port.name], feed.labels.get(port.name)).mask
+    return total, count if port.reduction == "examples" or mask is None else count * mask.any()
 
 
 def _report(port: Output, labels: Any, predictions: Any, mask: Any) -> Report:
     assert port.loss is not None
     counted = np.broadcast_to(True if mask is None else expand_mask(mask, labels.ndim) != 0, labels.shape)
+    labels, predictions = (np.asarray(x, np.promote_types(x.dtype, "float32")) for x in (labels, predictions))
     kept = counted.any(-1)
     labels, predictions, counted = labels[kept], predictions[kept], counted[kept]
     if not (port.loss.classifies or isinstance(port.activation, Softmax)):

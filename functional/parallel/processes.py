@@ -46,3 +46,8 @@ def from_all(value: Any) -> Any:
     if jax.process_count() == 1:
         return jax.tree.map(lambda leaf: np.asarray(leaf)[None], value)
     return multihost_utils.process_allgather(value)
+
+
+def anywhere(flag: int) -> int:
+    """The largest of the processes' flags. Whatever depends on a clock or a signal must be decided through this."""
+    return int(from_all(np.int32(flag)).max()) if jax.process_count() > 1 else int(flag)

@@ -5,46 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import jax
-import jax.numpy as jnp
+from functional.parallel.processes import is_primary
+from functional.training.history import format_figures
+from functional.training.run import Run
 
-from functional.model import Model
-from functional.training.history import History, format_figures
-
-
-def copy_model(model: Model) -> Model:
-    """A model with buffers of its own, which training in place cannot touch."""
-    with model.numerics.scope():
-        copy: Model = jax.tree.map(lambda leaf: jnp.array(leaf, jnp.result_type(leaf)), model)
-    return copy
-
-
-class Run:
-    """A run of `fit` in progress, as callbacks see it.
-
-    Attributes:
-        history: The record so far.
-        epochs: How many epochs the run is to have.
-        batches_per_epoch: ``None`` if the data does not say.
-        batches: The batches trained so far in this run.
-    """
-
-    def __init__(self, model: Model, epochs: int, batches_per_epoch: int | None) -> None:
-        self.model, self.history = model, History(first_step=int(model.step))
-        self.epochs, self.batches_per_epoch, self.batches, self.stopped = epochs, batches_per_epoch, 0, False
-
-    @property
-    def model(self) -> Model:
-        """A copy of the model as it is now, yours to keep. Assign to it to go on with another."""
-        return copy_model(self.live_model)
-
-    @model.setter
-    def model(self, model: Model) -> None:
-        self.live_model = copy_model(model)  # training consumes its buffers
-
-    def stop(self) -> None:
-        """End the run now."""
-        self.stopped = True
+__all__ = ["Callback", "ProgressBar", "Run"]
 
 
 class Callback:
@@ -76,6 +41,16 @@ class EachEpoch(Callback):
         self.function(run)
 
 
+def as_callback(given: Callback | Callable[[Run], object]) -> Callback:
+    """``given``, wrapped if it is a plain function."""
+    if isinstance(given, type) or not (isinstance(given, Callback) or callable(given)):
+        raise TypeError(f"a callback is an instance of Callback or a function of the run, not {given!r}")
+    callback = given if isinstance(given, Callback) else EachEpoch(given)
+    if callback.every is not None and callback.every < 1:
+        raise ValueError(f"every must be at least 1 batch, not {callback.every}")
+    return callback
+
+
 class ProgressBar(Callback):
     """One bar for the whole run, with the latest figures."""
 
@@ -83,8 +58,10 @@ class ProgressBar(Callback):
         from tqdm import tqdm  # the text bar works in Jupyter too, and needs no widgets
 
         total = None if run.batches_per_epoch is None else run.batches_per_epoch * run.epochs
-        stream = sys.stdout if _in_notebook() else sys.stderr
-        self._bar: Any = tqdm(total=total, initial=run.batches, unit="batch", file=stream, mininterval=0.25)
+        stream = sys.stdout if in_notebook() else sys.stderr
+        self._bar: Any = tqdm(
+            total=total, initial=run.batches, unit="batch", file=stream, mininterval=0.25, disable=not is_primary()
+        )
 
     def on_batches(self, run: Run) -> None:
         recent = run.history.loss[-20:]
@@ -102,8 +79,9 @@ class ProgressBar(Callback):
 
 def someone_is_watching() -> bool:
     """Whether output goes to a terminal or a notebook, as opposed to a pipe or a file."""
-    return _in_notebook() or sys.stderr.isatty()
+    return in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def _in_notebook() -> bool:
+def in_notebook() -> bool:
+    """Whether this is a Jupyter kernel."""
     return hasattr(sys.modules.get("IPython") and sys.modules["IPython"].get_ipython(), "kernel")

@@ -1,5 +1,6 @@
 """The record of a run."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,7 @@ class History:
     def __getitem__(self, name: str) -> list[float]:
         if self.epochs and name not in self.epochs[-1]:
             raise KeyError(f"no figure {name!r} was recorded; there are {list(self.epochs[-1])}")
-        return [figures[name] for figures in self.epochs]
+        return [figures.get(name, math.nan) for figures in self.epochs]
 
     def __repr__(self) -> str:
         latest = f": {format_figures(self.epochs[-1])}" if self.epochs else ""

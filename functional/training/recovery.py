@@ -1,0 +1,118 @@
+"""Keeps a good model within reach while training overwrites its buffers."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from functional.model import Model
+from functional.parallel.dispatch import MeshDispatcher
+from functional.parallel.layouts import MeshLayout
+from functional.parallel.processes import anywhere
+from functional.training.dispatch import Dispatcher
+from functional.training.history import History
+from functional.training.interrupts import Agreed
+from functional.training.run import Mark, Run
+from functional.training.step import bare, dressed
+
+_SHARE_OF_TIME = 0.01  # for copying the model
+_FREE_SECONDS = 0.005
+
+
+class NonFiniteLossError(FloatingPointError, ValueError, Agreed):
+    """Training stopped at ``step`` because the loss, or the model itself, became NaN or infinite.
+
+    ``model`` is the last good model, and ``history`` holds the losses up to the failure.
+    """
+
+    model: Model
+    history: History
+
+    def __init__(self, step: int, problem: str) -> None:
+        super().__init__(step, problem)
+        self.step = step
+
+    def __str__(self) -> str:
+        return f"{self.args[1]} at step {self.step}: check the data for NaN, or lower the learning rate"
+
+
+class Trainer:
+    """Trains chunk by chunk, now and then copying the model. A copy is good once a finite loss has come of it."""
+
+    def __init__(self, run: Run, start: Mark) -> None:
+        self._run, self._start, self._torn = run, start.model, False
+        self.dispatcher: Any = MeshDispatcher(run.layout) if isinstance(run.layout, MeshLayout) else Dispatcher()
+        self._good: tuple[Mark, Any, int] = (start, None, 0)  # with the chunk after it, and how much of that is good
+        leaves = jax.tree.leaves(run.live_model)
+        self._copy_seconds = sum(1e-5 + leaf.nbytes / 2e9 for leaf in leaves)
+        self._copied_until = time.monotonic() - _FREE_SECONDS / _SHARE_OF_TIME
+
+    def train(self, chunk: Any) -> None:
+        """Move the run on by one chunk."""
+        run, price = self._run, self._copy_seconds / _SHARE_OF_TIME
+        mark = None
+        if anywhere(time.monotonic() >= self._copied_until + price):
+            mark, self._copied_until = run.mark(), self._copied_until + price
+        self._torn = True
+        losses = self._advance(chunk)
+        flat = _flat(losses)
+        bad = np.flatnonzero(~np.isfinite(flat))
+        good = (
+            int(np.searchsorted(np.cumsum([len(row) for row in losses]), bad[0], "right")) if len(bad) else len(losses)
+        )
+        if mark is not None and good:
+            self._good = mark, chunk, good
+        run.count_batches(good, flat[: bad[0] if len(bad) else None].tolist())
+        if len(bad):
+            raise NonFiniteLossError(run.history.first_step + run.position.updates, f"the loss is {flat[bad[0]]}")
+        self._torn = False
+
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """Whatever ends the training within, the run is left at a good model."""
+        run = self._run
+        try:
+            yield
+            if not is_sound(run.live_model, self._start):
+                raise NonFiniteLossError(run.history.first_step + run.position.updates, "the model is not finite")
+        except NonFiniteLossError as error:
+            run.failure, error.history = error, deepcopy(run.history)
+            mark, chunk, good = self._good
+            run.go_to(mark)
+            if good > 1:  # up to the last batch that gave a finite loss, whose own update may be the culprit
+                run.count_batches(good - 1, _flat(self._advance(chunk._replace(size=good - 1))).tolist())
+            raise
+        except BaseException as error:
+            run.failure = error
+            if self._torn and jax.process_count() == 1:
+                run.go_to(self._good[0])
+            raise
+
+    def _advance(self, chunk: Any) -> Sequence[Any]:
+        trained, losses = self.dispatcher.train(bare(self._run.live_model), chunk)
+        self._run.live_model = dressed(trained, self._run.live_model)
+        return losses  # type: ignore[no-any-return]
+
+
+def is_sound(model: Model, start: Model) -> bool:
+    """Whether training has kept the parameters and statistics finite, which the loss shows only an update later."""
+    count = _count_non_finite(model)
+    return not count or count <= _count_non_finite(start)
+
+
+def _flat(losses: Sequence[Any]) -> Any:
+    return (losses.ravel() if isinstance(losses, np.ndarray) else np.concatenate(losses)).astype(float)
+
+
+def _count_non_finite(model: Model) -> int:
+    def count(leaf: Any) -> int:
+        if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
+            return int((~jnp.isfinite(leaf)).sum())
+        return int(np.size(leaf) - np.count_nonzero(np.isfinite(np.asarray(leaf))))
+
+    return sum(map(count, jax.tree.leaves((model.params, model.statistics))))

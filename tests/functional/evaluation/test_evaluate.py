@@ -1,0 +1,89 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from sklearn import metrics
+
+import functional
+from functional import Batch, Graph, Input, Node, Output, evaluate
+from functional.activations import Sigmoid, Softmax
+from functional.losses import BinaryCrossEntropy, CrossEntropy, Minimize, SquaredError
+
+
+def passing(*output, shape=None, channels_first=False, **options):
+    """A model whose pre-activations are its input, so that scikit-learn can be given the same predictions."""
+    port = Output("x", *output, channels_first=channels_first, **options)
+    return functional.init(Graph(Input("x", shape, channels_first=channels_first), (), port))
+
+
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_classes(rng, one_hot):
+    y = rng.integers(0, 4, 50)
+    z = rng.normal(size=(50, 4)) + np.eye(4)[y]
+    scores, predicted = softmax(z, 1), z.argmax(1)
+    found = evaluate(passing(Softmax(), CrossEntropy()), (z, np.eye(4)[y] if one_hot else y), batch_size=32)
+    assert found.loss == pytest.approx(metrics.log_loss(y, scores), rel=1e-5)
+    assert found.accuracy == metrics.accuracy_score(y, predicted)
+    expected = metrics.precision_recall_fscore_support(y, predicted, average="macro")[:3]
+    assert (found.precision, found.recall, found.f1) == pytest.approx(expected)
+    assert found.roc_auc == pytest.approx(metrics.roc_auc_score(y, scores, multi_class="ovr"))
+    np.testing.assert_array_equal(found.confusion_matrix, metrics.confusion_matrix(y, predicted))
+    assert f"accuracy {found.accuracy:.4f}" in repr(found)
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_yes_or_no_outputs(rng, width):
+    y = rng.integers(0, 2, (20, width))
+    z = rng.normal(size=y.shape) + y - 0.5
+    found = evaluate(passing(Sigmoid(), BinaryCrossEntropy()), (z, y))
+    assert found.loss == pytest.approx(width * metrics.log_loss(y.ravel(), expit(z).ravel()), rel=1e-5)
+    assert found.accuracy == pytest.approx(1 - metrics.hamming_loss(y, z > 0))
+    assert found.roc_auc == pytest.approx(metrics.roc_auc_score(y.ravel(), z.ravel()))
+
+
+def test_quantities(rng):
+    y = rng.normal(size=(20, 2))
+    z = y + rng.normal(size=y.shape)
+    found = evaluate(passing(functional.activations.Identity(), SquaredError()), (z, y))
+    expected = [
+        metrics.mean_squared_error,
+        metrics.root_mean_squared_error,
+        metrics.mean_absolute_error,
+        metrics.r2_score,
+    ]
+    assert [found.mse, found.rmse, found.mae, found.r2] == pytest.approx([f(y, z) for f in expected], rel=1e-5)
+    assert found.loss == pytest.approx(found.mse, rel=1e-5)
+    assert found.pearson == pytest.approx(np.mean([np.corrcoef(y[:, c], z[:, c])[0, 1] for c in (0, 1)]), rel=1e-5)
+
+
+@pytest.mark.parametrize("reduction", ["examples", "positions", "sum"])
+def test_masked_steps_do_not_count_and_the_batch_size_does_not_matter(rng, reduction):
+    z, y = rng.normal(size=(6, 5, 3)), rng.integers(0, 3, (6, 5))
+    mask = np.arange(5) < np.array([[5], [2], [0], [0], [1], [4]])  # the second batch is all padding
+    model = passing(Softmax(), CrossEntropy(), channels_first=True, reduction=reduction)
+    found = evaluate(model, Batch(z.swapaxes(1, 2), y, None, mask), batch_size=2)
+    total = metrics.log_loss(y[mask], softmax(z[mask], 1), normalize=False)
+    assert found.loss == pytest.approx(total / {"examples": 6, "positions": 12, "sum": 1}[reduction], rel=1e-5)
+    assert found.accuracy == metrics.accuracy_score(y[mask], z[mask].argmax(1))
+
+
+def test_each_output_has_its_report(rng):
+    outputs = Output("a", Softmax(), CrossEntropy()), Output("b", loss=SquaredError(), weight=2.0)
+    model = functional.init(Graph((Input("a"), Input("b")), (), outputs))
+    z, y, values = rng.normal(size=(8, 2)), np.arange(8) % 2, rng.normal(size=(8, 1))
+    found = evaluate(model, Batch((z, values), (y, values + 3)))
+    assert found.loss == pytest.approx(metrics.log_loss(y, softmax(z, 1)) + 2 * 9, rel=1e-5)
+    assert found.figures()["b/mae"] == found["b"].mae == pytest.approx(3)
+    assert found.accuracy == found["a"].accuracy == metrics.accuracy_score(y, z.argmax(1))
+
+
+@dataclass(frozen=True)
+class BatchMean(functional.Layer):
+    def apply(self, params, x):
+        return x.mean()
+
+
+def test_a_loss_that_the_graph_has_reduced_is_weighted_by_the_size_of_its_batch():
+    model = functional.init(Graph(Input("x", (1,)), Node("mean", BatchMean(), "x"), Output("mean", loss=Minimize())))
+    assert evaluate(model, Batch(np.array([[1.0], [2], [9]])), batch_size=2).loss == pytest.approx(4)
