@@ -1,0 +1,46 @@
+"""Guesses which nodes are a graph's predictions. TensorFlow does not record it: a script fetches what it likes."""
+
+from collections.abc import Collection
+
+from compat.tensorflow.dataflow import PLACEHOLDERS, VARIABLES, Dataflow
+from compat.tensorflow.operations import SHAPE_READERS
+
+_ACTIVATIONS = frozenset({"Softmax", "Sigmoid", "Tanh", "Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Exp"})
+_FINISHES = _ACTIVATIONS | {"Identity", "Reshape", "Squeeze", "Transpose", "Add", "AddV2", "Sub", "Mul", "RealDiv"}
+
+
+def prediction_behind(flow: Dataflow, loss: str) -> str:
+    """The last layer before the loss meets the labels, with the activation or rescaling that follows it."""
+    order = flow.ancestors([loss])
+    data: dict[str, frozenset[str]] = {}
+    variables: dict[str, frozenset[str]] = {}
+    for name in order:
+        step = flow[name]
+        sources = () if step.op in SHAPE_READERS else step.inputs
+        is_data = step.op in PLACEHOLDERS and step.get("shape") != ()
+        data[name] = frozenset([name] if is_data else ()).union(*(data[source] for source in sources))
+        variables[name] = frozenset([name] if step.op in VARIABLES else ()).union(*map(variables.__getitem__, sources))
+    fed = flow.descendants(flow.having(PLACEHOLDERS))
+    layers = [name for name in order if name in fed and variables[name]]
+    unlabelled = [name for name in layers if data[name] and data[name] < data[loss]]
+    best = max(unlabelled or layers, key=lambda name: len(variables[name]), default=loss)
+
+    def followers(name: str) -> list[str]:
+        return [reader for reader in flow.readers[name] if reader in data and flow[reader].op not in SHAPE_READERS]
+
+    loss_scopes = tuple(f"{name.partition(':')[0].removesuffix('/' + flow[name].op)}/" for name in order if "CrossEntropy" in flow[name].op)
+    while len(after := followers(best)) == 1:
+        step = flow[after[0]]
+        joins = sum(source in fed and bool(variables[source] or data[source] or flow[source].op in PLACEHOLDERS) for source in step.inputs) > 1
+        guards_log = step.op not in _ACTIVATIONS and any(flow[name].op == "Log" for name in followers(step.name))
+        if step.op not in _FINISHES or joins or guards_log or step.name.startswith(loss_scopes):
+            break
+        best = step.name
+    return best
+
+
+def ends(flow: Dataflow, forward: Collection[str]) -> list[str]:
+    """The steps among ``forward`` that depend on a placeholder and that no other of them reads."""
+    fed = flow.descendants(flow.having(PLACEHOLDERS))
+    unread = (name for name in forward if not any(reader in forward for reader in flow.readers[name]))
+    return [name for name in unread if name in fed and flow[name].op not in PLACEHOLDERS]
