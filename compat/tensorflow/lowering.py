@@ -12,6 +12,7 @@ from compat.tensorflow.feeds import input_port
 from compat.tensorflow.operations import RANDOM, SHAPE_READERS
 from compat.tensorflow.predictions import ends, prediction_behind
 from compat.tensorflow.programs import State, Step, Variable
+from compat.tensorflow.tables import WRITES
 from compat.tensorflow.tensors import SMALL, Tensor, check_shape
 from compat.tensorflow.training import Training
 from functional.graph import Graph, Node
@@ -21,7 +22,7 @@ from functional.ports import Output
 # Operations that save, log or check, and so compute nothing that a model needs.
 _HOUSEKEEPING = re.compile(
     r"NoOp|Assert|(Save|Restore)(V2|Slices?)?|MergeV2Checkpoints|Sharded\w+|(?!Scalar)\w*Summary(V2)?"
-    r"|IsVariableInitialized|VarIsInitializedOp|(Resource)?(Sparse)?Apply\w+"
+    r"|IsVariableInitialized|VarIsInitializedOp"
 )
 
 
@@ -65,6 +66,7 @@ def _forward_steps(flow: Dataflow, training: Training) -> dict[str, None]:
         or name in training.slots
         or (step.op in ASSIGNMENTS and name not in run)
         or _HOUSEKEEPING.fullmatch(step.op)
+        or WRITES.fullmatch(step.op)
     )
     live = flow.descendants(flow.having(VARIABLES | PLACEHOLDERS))
     unread = [name for name in flow.steps if not flow.readers[name] and flow[name].op not in PLACEHOLDERS]
@@ -111,7 +113,7 @@ def _nodes(flow: Dataflow, training: Training, names: list[str]) -> list[Node]:
             check_shape(shape, f"the variable {step.name!r}")
             enforce("elements", elements := elements + math.prod(filter(None, shape)), "the size of the variables")
             is_state = step.name in assigned or not str(step.get("dtype", "float")).startswith("float")
-            frozen = bool(training.applies) and not is_state and step.name not in training.applies
+            frozen = bool(training.applies) and not is_state and step.name not in training.applies | training.tables
             nodes.append(Node(step.name, (State if is_state else Variable)(flow.initializer(step.name)), (), frozen=frozen))
         elif step.op not in PLACEHOLDERS:
             operation = flow.operation([step.name], lambda name, own=step.name: name != own and name not in inlined)  # type: ignore[misc]

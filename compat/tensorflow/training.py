@@ -1,6 +1,5 @@
 """Recovers from a graph what its training operation does: the loss, the optimiser and the assignments."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
@@ -14,12 +13,12 @@ from compat.tensorflow.gradients import Backward, backward_passes, loss_of
 from compat.tensorflow.operations import RANDOM
 from compat.tensorflow.procedures import Assignment
 from compat.tensorflow.programs import Operation, Step
+from compat.tensorflow.tables import WRITES, sparse_updates
 from compat.tensorflow.tensors import Array, Tensor, shortest
 from functional.layer import Context
 from functional.optimizers import Optimizer
 from functional.schedules import Scalar
 
-_WRITES = re.compile(r"(Resource)?((Sparse)?Apply|Scatter(?!Nd$))[A-Z]\w*")
 _REDUCTIONS = ("L2Loss", "Sum", "Mean", "Max", "Min")
 
 
@@ -28,6 +27,7 @@ class Training:
 
     Attributes:
         applies: The step that updates each trained variable.
+        tables: The further trained variables, whose updates are sparse.
         slots: The variables that belong to some optimiser.
         assignments: What else a training step changes.
         idle: The assignments that a training step does not run.
@@ -35,22 +35,27 @@ class Training:
 
     def __init__(self, flow: Dataflow, train_op: str | None, updates: Sequence[str]) -> None:
         self.flow, self.passes = flow, backward_passes(flow)
-        writers = [name for name, step in flow.steps.items() if _WRITES.fullmatch(step.op)]
+        writers = [name for name, step in flow.steps.items() if WRITES.fullmatch(step.op)]
         roots = _train_ops(flow, writers) if train_op is None else [flow.find(train_op)]
-        self.steps = flow.ancestors([*roots, *map(flow.find, updates)], controls=True)
-        self.applies = {flow.target(name): flow[name] for name in self.steps if _WRITES.fullmatch(flow[name].op)}
+        steps = flow.ancestors([*roots, *map(flow.find, updates)], controls=True)
+        self.tables = sparse_updates(flow, steps, self.is_gradient)
+        sparse = {name for own in self.tables.values() for name in own}
+        applies = [flow[name] for name in steps if name in writers and name not in sparse]
+        self.applies = {flow.target(step.name): step for step in applies}
+        if len(self.applies) < len(applies) and all(step.op in optimizers.RULES for step in applies):
+            raise ConversionError("a training step updates a variable twice: choose one optimiser with `train_op=`")
         if train_op is not None and not self.applies:
             raise ConversionError(f"{train_op!r} is not a training operation: it runs no optimiser")
         self.slots = {slot for name in writers for slot in self._slots_of(flow[name])}
         restored = flow.descendants(flow.having(("Restore", "RestoreV2", "RestoreSlice")))
-        skipped = restored.union(flow.initializers.values())
+        skipped = restored.union(flow.initializers.values(), sparse)
         assigning = [name for name in flow.having(ASSIGNMENTS) if name not in skipped]
         assigning = [name for name in assigning if flow.target(name) not in self.slots]
-        self.idle = [name for name in assigning if name not in self.steps]
+        self.idle = [name for name in assigning if name not in steps]
         self.assignments = tuple(
             Assignment(flow.target(name), name, tuple(sorted(flow.conditions[name])))
             for name in assigning
-            if name in self.steps
+            if name in steps
         )
 
     def is_gradient(self, name: str) -> bool:
@@ -79,6 +84,8 @@ class Training:
         routes = tuple(self._route(variable, step) for variable, step in self.applies.items())
         if all(self._passes_on(route) for route in routes):
             return rule
+        if self.tables:
+            raise ConversionError(f"adjusting gradients is not supported beside the sparse ones of {min(self.tables)!r}")
         known = {name for route in routes for name in (route.raw, route.variable)}
         operation = self.flow.operation([route.adjusted for route in routes], self._is_source)
         if unknown := [name for name in operation.arguments if name not in known]:
@@ -87,7 +94,7 @@ class Training:
 
     def check_assignments(self, needed: Sequence[str]) -> None:
         """Refuse assignments whose effect depends on their order, given the steps that a training step needs."""
-        flow, seen = self.flow, set(self.applies)
+        flow, seen = self.flow, {*self.applies, *self.tables}
         for assignment in self.assignments:
             if assignment.variable in seen:
                 raise ConversionError(
@@ -126,7 +133,8 @@ class Training:
         """An optimiser's slots are named after their variable; Adam also has two powers."""
         sources = [self.flow.origin(name) for name in step.inputs]
         powers = [self.flow.origin(name) for name in _inputs(step, "-")] if step.op in optimizers.RULES else []
-        return [name for name in sources[1:] if name.startswith(f"{sources[0]}/")] + powers
+        is_slot = step.op.endswith("ScatterAdd") and sources and sources[0].rpartition("/")[0] in self.tables
+        return [name for name in sources if (is_slot and name == sources[0]) or name.startswith(f"{sources[0]}/")] + powers
 
     def _rule(self, step: Step, weights: Mapping[str, Array]) -> optimizers.Rule:
         kind = optimizers.RULES[step.op]
