@@ -260,7 +260,7 @@ _TABLE: dict[str, Function] = {
     "Relu6": _jax(jax.nn.relu6),
     "LeakyRelu": lambda call, x: jnp.where(x > 0, x, call.get("alpha", 0.2) * x),
     "Elu": _jax(jax.nn.elu),
-    "Selu": _jax(jax.nn.selu),
+    "Selu": _jax(lambda x: jnp.where(x == 0, jax.nn.selu(1.0) * x, jax.nn.selu(x))),  # the slope at 0 is the right-hand one
     "Sigmoid": _jax(jax.nn.sigmoid),
     "Softplus": _jax(jax.nn.softplus),
     "Softsign": _jax(jax.nn.soft_sign),

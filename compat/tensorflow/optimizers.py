@@ -43,32 +43,32 @@ class Rule(Optimizer):
         """The value that each slot starts at."""
         return (0.0,) * self.layout.count("s")
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
-        """What to subtract from the variable, and the next slots. ``step`` counts from 1."""
+    def init_slots(self, variable: Array) -> Slots:
+        """The state that goes with one variable."""
+        return tuple(jnp.full_like(variable, first) for first in self.first_slots())
+
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
+        """What to subtract from the variable, and the next slots."""
         raise NotImplementedError
 
     def transformation(self, graph: Graph) -> Transformation:
-        def init(params: Any) -> Any:
-            slots = jax.tree.map(lambda x: tuple(jnp.full_like(x, first) for first in self.first_slots()), params)
-            return jnp.zeros((), "int32"), slots
-
         def update(gradients: Any, state: Any, params: Any = None, *, clock: Clock, **extras: Any) -> Any:
-            step, (leaves, tree) = state[0] + 1, jax.tree.flatten(gradients)
+            leaves, tree = jax.tree.flatten(gradients)
             values = [value_at(getattr(self, field.name), clock) for field in fields(self)[: self.layout.count("h")]]
             results = [
-                self.change(gradient, slots, step, *(jnp.asarray(value, gradient.dtype) for value in values))
-                for gradient, slots in zip(leaves, tree.flatten_up_to(state[1]), strict=True)
+                self.change(gradient, slots, *(jnp.asarray(value, gradient.dtype) for value in values))
+                for gradient, slots in zip(leaves, tree.flatten_up_to(state), strict=True)
             ]
-            return tree.unflatten(-change for change, _ in results), (step, tree.unflatten(s for _, s in results))
+            return tree.unflatten(-change for change, _ in results), tree.unflatten(slots for _, slots in results)
 
-        return optax.GradientTransformationExtraArgs(init, update)
+        return optax.GradientTransformationExtraArgs(lambda params: jax.tree.map(self.init_slots, params), update)
 
 
 @dataclass(frozen=True)
 class GradientDescent(Rule):
     """``rate * g``."""
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
         return settings[0] * gradient, ()
 
 
@@ -81,7 +81,7 @@ class Momentum(Rule):
 
     layout = "shgh"
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
         rate, momentum = settings
         velocity = momentum * slots[0] + gradient
         return rate * (gradient + momentum * velocity if self.nesterov else velocity), (velocity,)
@@ -96,13 +96,18 @@ class Adam(Rule):
     eps: Scalar = 1e-8
     nesterov: bool = False
 
-    layout = "ss--hhhhg"  # the two powers of b1 and b2 follow from the step
+    layout = "ss--hhhhg"  # the dashes are the powers of b1 and b2
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
-        (rate, b1, b2, eps), (m, v) = settings, slots
+    def init_slots(self, variable: Array) -> Slots:
+        return *super().init_slots(variable), jnp.array([self.b1, self.b2], "float32")
+
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
+        (rate, b1, b2, eps), (m, v, powers) = settings, slots
         m, v = m + (gradient - m) * (1 - b1), v + (jnp.square(gradient) - v) * (1 - b2)
         direction = gradient * (1 - b1) + b1 * m if self.nesterov else m
-        return rate * jnp.sqrt(1 - b2**step) / (1 - b1**step) * direction / (jnp.sqrt(v) + eps), (m, v)
+        first, second = 1 - powers.astype(gradient.dtype)
+        powers = powers.astype("float32") * jnp.array([self.b1, self.b2], "float32")  # even for float64 variables
+        return rate * jnp.sqrt(second) / first * direction / (jnp.sqrt(v) + eps), (m, v, powers)
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,7 @@ class RMSProp(Rule):
     def first_slots(self) -> tuple[float, ...]:
         return self.initial, 0.0
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
         (rate, decay, momentum, eps), (square, velocity) = settings, slots
         square += (jnp.square(gradient) - square) * (1 - decay)
         velocity = momentum * velocity + rate * gradient / jnp.sqrt(square + eps)
@@ -135,7 +140,7 @@ class CenteredRMSProp(RMSProp):
     def first_slots(self) -> tuple[float, ...]:
         return 0.0, self.initial, 0.0
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
         (rate, decay, momentum, eps), (mean, square, velocity) = settings, slots
         mean += (gradient - mean) * (1 - decay)
         square += (jnp.square(gradient) - square) * (1 - decay)
@@ -154,7 +159,7 @@ class Adagrad(Rule):
     def first_slots(self) -> tuple[float, ...]:
         return (self.initial,)
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
         total = slots[0] + jnp.square(gradient)
         return settings[0] * gradient * jax.lax.rsqrt(total), (total,)
 
@@ -168,7 +173,7 @@ class Adadelta(Rule):
 
     layout = "sshhhg"
 
-    def change(self, gradient: Array, slots: Slots, step: Array, *settings: Array) -> tuple[Array, Slots]:
+    def change(self, gradient: Array, slots: Slots, *settings: Array) -> tuple[Array, Slots]:
         (rate, rho, eps), (square, moved) = settings, slots
         square = rho * square + (1 - rho) * jnp.square(gradient)
         move = jnp.sqrt(moved + eps) * jax.lax.rsqrt(square + eps) * gradient

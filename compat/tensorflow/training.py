@@ -132,7 +132,8 @@ class Training:
     def _slots_of(self, step: Step) -> list[str]:
         """An optimiser's slots are named after their variable; Adam also has two powers."""
         sources = [self.flow.origin(name) for name in step.inputs]
-        powers = [self.flow.origin(name) for name in _inputs(step, "-")] if step.op in optimizers.RULES else []
+        read = self.flow.ancestors(_inputs(step, "-")) if step.op in optimizers.RULES else []
+        powers = [name for name in read if self.flow[name].op in VARIABLES]
         is_slot = step.op.endswith("ScatterAdd") and sources and sources[0].rpartition("/")[0] in self.tables
         return [name for name in sources if (is_slot and name == sources[0]) or name.startswith(f"{sources[0]}/")] + powers
 
