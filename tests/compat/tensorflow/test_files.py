@@ -122,7 +122,7 @@ def test_an_assignment_outside_the_training_operation_is_reported_or_run(edited,
 
     source, batch = edited(edit, "piecewise-tf1"), functional.Batch(recording("piecewise-tf1").feed(0))
     with pytest.warns(ConversionWarning, match="does not run the assignments 'Momentum'"):
-        assert compat.load(source, train_op="train").optimizer.learning_rate == 0.3
+        assert compat.load(source, train_op="train").optimizer.rule.learning_rate == 0.3
     model, _ = functional.train_step(compat.load(source, train_op="train", updates="Momentum"), batch)
     assert model.statistics["step"]["value"] == 1
 

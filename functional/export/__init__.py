@@ -1,0 +1,23 @@
+"""Ways out: Python source, ONNX, StableHLO, named weights, and a Flax module."""
+
+from typing import TYPE_CHECKING
+
+from functional.export.onnx import to_onnx
+from functional.export.python import to_python
+from functional.export.stablehlo import to_stablehlo
+from functional.export.weights import read_description, read_npz, to_npz
+from functional.model import Model
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+    from functional.export.flax import FlaxModel
+
+__all__ = ["as_flax", "read_description", "read_npz", "to_npz", "to_onnx", "to_python", "to_stablehlo"]
+
+
+def as_flax(model: Model, *, rngs: "nnx.Rngs | None" = None) -> "FlaxModel":
+    """``model`` as a Flax NNX module, to use inside a larger one. Dropout draws from ``rngs``, or the model's key."""
+    from functional.export.flax import FlaxModel  # NNX is slow to import
+
+    return FlaxModel(model, rngs=rngs)
