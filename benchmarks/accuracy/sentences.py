@@ -26,15 +26,14 @@ class Recipe(NamedTuple):
 
     epochs: int
     learning_rate: float
-    min_count: int
     lowercase: bool
     multiple: int
 
 
 RECIPES = {
-    ("text_cnn", "trec"): Recipe(epochs=8, learning_rate=2e-3, min_count=2, lowercase=False, multiple=12),
-    ("text_cnn", "mr"): Recipe(epochs=2, learning_rate=2e-3, min_count=2, lowercase=True, multiple=20),
-    ("bilstm", "trec"): Recipe(epochs=8, learning_rate=4e-3, min_count=2, lowercase=False, multiple=12),
+    ("text_cnn", "trec"): Recipe(epochs=8, learning_rate=2e-3, lowercase=False, multiple=12),
+    ("text_cnn", "mr"): Recipe(epochs=2, learning_rate=2e-3, lowercase=True, multiple=20),
+    ("bilstm", "trec"): Recipe(epochs=8, learning_rate=4e-3, lowercase=False, multiple=12),
 }
 Examples = np.ndarray[Any, Any]
 """Rows of a label and a text."""
@@ -57,7 +56,7 @@ def splits(task: str, folder: Path) -> Iterator[tuple[Examples, Examples]]:
 
 def accuracy(architecture: str, recipe: Recipe, train: Examples, test: Examples, seed: int, size: int) -> float:
     """That of the last epoch's model: the test examples choose nothing."""
-    vocabulary = zoo.Vocabulary.fit(train[:, 1], lowercase=recipe.lowercase, min_count=recipe.min_count)
+    vocabulary = zoo.Vocabulary.fit(train[:, 1], lowercase=recipe.lowercase)
     labels = train[:, 0].astype(int)
     batches = zoo.by_length((vocabulary.encode(train[:, 1]), labels), BATCH_SIZE, multiple=recipe.multiple, seed=seed)
     schedule = Cosine(recipe.learning_rate, recipe.epochs * len(batches), warmup=len(batches) // 2)
@@ -81,8 +80,7 @@ def main() -> None:
         shuffled = np.random.default_rng(1).permutation(runs[0][0])
         runs = [(shuffled[len(shuffled) // 5 :], shuffled[: len(shuffled) // 5])]
     # One table size for all folds, so that they share their compilations.
-    options = {"lowercase": recipe.lowercase, "min_count": recipe.min_count}
-    size = max(len(zoo.Vocabulary.fit(train[:, 1], **options)) for train, _ in runs)
+    size = max(len(zoo.Vocabulary.fit(train[:, 1], lowercase=recipe.lowercase)) for train, _ in runs)
     start, results = time.perf_counter(), []
     for seed, (train, test) in enumerate(runs):
         results.append(accuracy(arguments.architecture, recipe, train, test, seed, size))
