@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax
 
 from functional.graph import Graph, Node
-from functional.kernels import tune
+from functional.kernels import narrow, tune
 from functional.layer import Carry, Context, Forward, Inputs, Params, Variables
 from functional.numerics import Numerics
 from functional.signals import Signal
@@ -39,10 +39,10 @@ def run(
     needed = graph.ancestors(wanted)
     nodes = tuple(node for node in graph.nodes if node.name in needed)
     execute = partial(_run_nodes, params, statistics, carry or {}, inputs, context, wanted)
-    if not numerics.tuned:
+    if not numerics.tuned and numerics.compute is None:
         return execute(nodes)
     try:
-        return execute(tune(nodes, wanted))
+        return execute(narrow(tune(nodes, wanted) if numerics.tuned else nodes, numerics.compute))
     except ValueError as error:
         failure = error
     execute(nodes)  # fails in the user's own layer, which is the one to name

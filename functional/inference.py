@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 from jax import Array
+from jax.sharding import Mesh
 
 from functional.data.batch import Batch, read_batch, split_batch
 from functional.execution import run
@@ -27,6 +28,7 @@ def predict(
     mask: Any = None,
     outputs: str | Sequence[str] | None = None,
     batch_size: int | None = None,
+    mesh: Mesh | None = None,
 ) -> Any:
     """The model's outputs for ``inputs`` ``[batch, ...]``, in its own layout: one NumPy array, or a tuple of several.
 
@@ -36,11 +38,16 @@ def predict(
         mask: ``[batch, time]`` for a padded sequence; for several inputs, a tuple or a dict.
         outputs: The name, or names, of any layers to fetch in place of the model's outputs.
         batch_size: Run this many examples at a time, to bound memory.
+        mesh: The devices to split the examples over.
     """
     names = _predicted(model.graph) if outputs is None else (outputs,) if isinstance(outputs, str) else tuple(outputs)
     with model.numerics.scope(model.params, inputs):
         batch = model.checker(names).inputs(inputs, mask)
-        if batch_size is None:
+        if mesh is not None:
+            from functional.parallel.inference import predict_on_mesh  # it builds on this module
+
+            results = predict_on_mesh(model, names, batch, batch_size, mesh)
+        elif batch_size is None:
             results = _infer(model, names, batch, None)[0]
         else:
             parts = [_infer(model, names, part, None)[0] for part in split_batch(batch, batch_size)]

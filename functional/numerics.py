@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from functional.static import Static, require_choice
 
 Tree = TypeVar("Tree")
+_FLOATS = ("float32", "float64", "float16", "bfloat16")
 
 
 def is_traced(*trees: Any) -> bool:
@@ -26,15 +27,21 @@ class Numerics(Static):
         dtype: The type of the parameters and of the arithmetic.
         precision: That of matrix products on GPU and TPU: ``"highest"``, or ``None`` for JAX's faster default.
         tuned: Whether to use the tuned kernels. Forward-mode derivatives need the plain ones.
+        compute: A narrower type, such as ``"bfloat16"``, for dense, convolutional and recurrent layers to compute in.
+            Parameters, updates, normalisation, losses and ids stay as they are.
     """
 
     dtype: str = "float32"
     precision: str | None = None
     tuned: bool = True
+    compute: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", jnp.dtype(self.dtype).name)
-        require_choice(self, "dtype", ("float32", "float64", "float16", "bfloat16"))
+        require_choice(self, "dtype", _FLOATS)
+        if self.compute is not None:
+            object.__setattr__(self, "compute", jnp.dtype(self.compute).name)
+            require_choice(self, "compute", _FLOATS)
 
     @contextmanager
     def scope(self, *arguments: Any) -> Iterator[None]:

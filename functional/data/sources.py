@@ -1,11 +1,13 @@
 """Turns what a user passes as data into checked batches, pass after pass."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any
 
+import jax
 import numpy as np
 
-from functional.data.batch import Batch, count_examples, split_batch
+from functional.data.batch import Batch, count_examples
 
 DEFAULT_BATCH_SIZE = 32
 
@@ -14,11 +16,17 @@ class Source:
     """Checked batches from a `Batch`, an ``(x, y)`` pair, an iterable of either, or a function that returns one.
 
     Arrays are checked once and cut into batches of ``batch_size``. An iterable brings its own batches and order,
-    and is read as it goes.
+    and is read as it goes. If its sequences vary in length, ``pad`` brings each batch to one of a few lengths.
     """
 
-    def __init__(self, data: Any, check: Callable[[Any], Batch], batch_size: int | None = None) -> None:
-        self._data, self._check = data, check
+    def __init__(
+        self,
+        data: Any,
+        check: Callable[[Any], Batch],
+        batch_size: int | None = None,
+        pad: Callable[[Batch], Batch] | None = None,
+    ) -> None:
+        self._data, self._check, self._pad = data, check, pad
         self._batch_size = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
         self._arrays = check(data) if _holds_arrays(data) else None
         if self._batch_size < 1:
@@ -41,9 +49,12 @@ class Source:
     def batches(self, shuffle: np.random.Generator | None = None) -> Iterator[Batch]:
         """One pass. Arrays are taken in an order drawn from ``shuffle``, if that is given."""
         if self._arrays is not None:
-            order = None if shuffle is None else shuffle.permutation(count_examples(self._arrays))
-            yield from split_batch(self._arrays, self._batch_size, order)
-            return
+            count = count_examples(self._arrays)
+            order = np.arange(count) if shuffle is None else shuffle.permutation(count)
+            return ArrayBatches(self._arrays, self._batch_size, order)
+        return self._checked() if self._pad is None else _padded(self._checked(), self._pad)
+
+    def _checked(self) -> Iterator[Batch]:
         number = 0
         for number, batch in enumerate(self._data if isinstance(self._data, Iterable) else self._data(), 1):
             try:
@@ -53,6 +64,95 @@ class Source:
             yield checked
         if not number:
             raise ValueError("the data holds no batches")
+
+
+class ArrayBatches(Iterator[Batch]):
+    """The examples of ``arrays`` in ``order``, ``size`` at a time. The last batch may be short."""
+
+    def __init__(self, arrays: Batch, size: int, order: Any) -> None:
+        self._arrays, self._size, self._order = arrays, size, order
+
+    def __next__(self) -> Batch:
+        rows = self._next_rows(self._size)
+        if not len(rows):
+            raise StopIteration
+        return Batch(*({name: x[rows] if x.ndim else x for name, x in field.items()} for field in self._arrays))
+
+    def take_into(self, stack: Batch) -> int:
+        """Gather as many whole batches as fit straight into ``stack``, ``[batches, size, ...]``. Returns how many."""
+        count = min(len(jax.tree.leaves(stack)[0]), len(self._order) // self._size)
+        rows = self._next_rows(count * self._size).reshape(count, self._size)
+        for stacked, field in zip(stack, self._arrays, strict=True) if count else ():
+            for name, x in field.items():
+                if x.ndim and x.flags.c_contiguous:
+                    x.take(rows, 0, stacked[name][:count], "clip")  # the default mode goes through a buffer
+                else:  # take would first copy the whole array
+                    stacked[name][:count] = x[rows] if x.ndim else x
+        return count
+
+    def _next_rows(self, count: int) -> Any:
+        rows, self._order = self._order[:count], self._order[count:]
+        return rows
+
+
+class Lookahead:
+    """A stream of batches that can be read ahead of its use. An error in reading waits until its turn comes.
+
+    It has no thread: JAX computes in the background while the caller's own thread reads, so any iterator is safe.
+    """
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self._batches: Iterator[Batch] = iter(batches)
+        self._queue: deque[Batch] = deque()
+        self._error: Exception | None = None
+
+    @property
+    def waiting(self) -> int:
+        """How many batches have been read and not yet used."""
+        return len(self._queue)
+
+    def read_ahead(self) -> bool:
+        """Read one more batch. Returns whether there was one."""
+        if self._queue:  # an iterator may reuse its buffers
+            self._queue[-1] = jax.tree.map(np.array, self._queue[-1])
+        try:
+            self._queue.append(next(self._batches))
+        except Exception as error:
+            self._batches = iter(())
+            self._error = self._error if isinstance(error, StopIteration) else error
+            return False
+        return True
+
+    def peek(self, *, patient: bool = False) -> Batch | None:
+        """The next batch, or ``None`` at the end. If ``patient``, an error counts as the end for now."""
+        if self._queue or self.read_ahead():
+            return self._queue[0]
+        if self._error is not None and not patient:
+            raise self._error
+        return None
+
+    def advance(self) -> None:
+        """Drop the batch that `peek` gave."""
+        self._queue.popleft()
+
+    def queued(self) -> tuple[Batch, ...]:
+        """The batches that are waiting."""
+        return tuple(self._queue)
+
+
+def _padded(batches: Iterable[Batch], pad: Callable[[Batch], Batch]) -> Iterator[Batch]:
+    """If a pass begins with two batches of one length, that length is taken to be the usual one and is left alone."""
+    stream = Lookahead(batches)
+    stream.read_ahead()
+    stream.read_ahead()
+    first = {_example_shapes(batch) for batch in stream.queued()}
+    while (batch := stream.peek()) is not None:
+        stream.advance()
+        yield batch if first == {_example_shapes(batch)} else pad(batch)
+
+
+def _example_shapes(batch: Batch) -> tuple[tuple[int, ...], ...]:
+    return tuple(x.shape[1:] for x in batch.inputs.values())
 
 
 def _holds_arrays(data: Any) -> bool:

@@ -1,5 +1,6 @@
 """Trains many batches per call of a compiled function, since a call costs more than a small network's update."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -11,12 +12,18 @@ import numpy as np
 from jax import Array
 
 from functional.data.batch import Batch
+from functional.data.sources import ArrayBatches, Lookahead
+from functional.kernels.compiling import tuned_jit
+from functional.kernels.indexing import row, with_row
 from functional.model import Model
 from functional.training.step import train_batch
 
-_MOST_BATCHES = 256
-_MOST_BYTES = 4 << 20
-_SECONDS_PER_CALL = 0.1  # short enough for a lively progress bar and a prompt Ctrl-C
+# A call should be short enough for a lively progress bar and a prompt Ctrl-C. But each one asks the system for
+# its scratch memory afresh, so a heavy step still comes in a few at a time.
+_SECONDS, _MOST_SECONDS = 0.1, 0.5
+_BYTES, _MOST_BYTES = 4 << 20, 16 << 20
+_FEW_BATCHES, _MOST_BATCHES = 8, 512
+_ALIGNMENT = 64  # the CPU back end reads a buffer in place if it starts on such a boundary
 
 
 class Chunk(NamedTuple):
@@ -27,35 +34,27 @@ class Chunk(NamedTuple):
 
 
 class Dispatcher:
-    """Groups batches into chunks that take about a tenth of a second, and trains on them.
+    """Groups batches into chunks, and trains on them. While one is trained, the batches of the next are read.
 
     The count is an argument of the compiled loop, so the grouping changes no number and compiles nothing.
     """
 
     def __init__(self) -> None:
-        self._pace = 1
+        self._pace, self._wanted_next = 1, 0
+        self._stream = Lookahead(())
 
     def chunks(self, batches: Iterable[Batch], limit: Callable[[], int | None] = lambda: None) -> Iterator[Chunk]:
         """``batches`` in chunks. ``limit`` says how many the next chunk may hold at most."""
-        stack: Batch | None = None
-        size = room = 0
-        for batch in batches:
-            if stack is not None and not _fits(stack, batch):
-                yield Chunk(stack, size)
-                stack = None
-            if stack is None:
-                capacity = _capacity(batch)
-                stack = jax.tree.map(partial(_room_for, capacity), batch)
-                size, room = 0, min(capacity, self._pace, limit() or capacity)
-            assert stack is not None
-            for stacked, field in zip(stack, batch, strict=True):
-                for name, array in field.items():
-                    stacked[name][size] = array  # copied now, since an iterator may reuse its buffers
-            size += 1
-            if size == room:
-                yield Chunk(stack, size)
-                stack = None
-        if stack is not None:
+        stream = self._stream = Lookahead(batches)
+        while (first := stream.peek()) is not None:
+            capacity, allowed = _capacity(first), limit()
+            stack = jax.tree.map(partial(_room_for, capacity), first)
+            room = min(capacity, self._pace, allowed or capacity)
+            size = _fill(stack, stream, 1 if isinstance(batches, ArrayBatches) else room)
+            if isinstance(batches, ArrayBatches):
+                size += batches.take_into(jax.tree.map(lambda x, room=room: x[1:room], stack))
+            else:  # how far the stream has been read when a callback looks must not depend on timing
+                self._wanted_next = 1 if size == allowed else room
             yield Chunk(stack, size)
 
     def train(self, model: Model, chunk: Chunk) -> tuple[Model, np.ndarray[Any, Any]]:
@@ -65,18 +64,37 @@ class Dispatcher:
         """
         start = time.perf_counter()
         model, losses, done = _train_chunk(model, chunk.batches, np.int32(chunk.size))
+        wanted, self._wanted_next = self._wanted_next, 0
+        while self._stream.waiting < wanted and self._stream.read_ahead() and not done.is_ready():
+            pass
         losses = np.asarray(losses)[: int(done)]
-        self._pace = max(1, int(chunk.size * _SECONDS_PER_CALL / (time.perf_counter() - start)))
+        rate = chunk.size / (time.perf_counter() - start)
+        self._pace = int(max(1, rate * _SECONDS, min(_FEW_BATCHES, rate * _MOST_SECONDS)))
         return model, losses
 
 
 def _capacity(batch: Batch) -> int:
-    size: int = sum(array.nbytes for array in jax.tree.leaves(batch))
-    return max(1, min(_MOST_BATCHES, _MOST_BYTES // max(size, 1)))
+    size: int = max(1, sum(array.nbytes for array in jax.tree.leaves(batch)))
+    return max(1, min(_MOST_BATCHES, _BYTES // size), min(_FEW_BATCHES, _MOST_BYTES // size))
 
 
 def _room_for(capacity: int, array: Any) -> Any:
-    return np.zeros((capacity, *array.shape), array.dtype)
+    length = capacity * math.prod(array.shape) * array.dtype.itemsize
+    raw = np.empty(length + _ALIGNMENT, np.uint8)
+    return raw[-raw.ctypes.data % _ALIGNMENT :][:length].view(array.dtype).reshape(capacity, *array.shape)
+
+
+def _fill(stack: Batch, stream: Lookahead, room: int) -> int:
+    """Move batches into ``stack`` until there are ``room`` of them, or one of another shape comes."""
+    for size in range(room):
+        batch = stream.peek(patient=size > 0)
+        if batch is None or not _fits(stack, batch):
+            return size
+        for stacked, field in zip(stack, batch, strict=True):
+            for name, array in field.items():
+                stacked[name][size] = array
+        stream.advance()
+    return room
 
 
 def _fits(stack: Batch, batch: Batch) -> bool:
@@ -87,17 +105,17 @@ def _fits(stack: Batch, batch: Batch) -> bool:
     )
 
 
-@partial(jax.jit, donate_argnums=0)
+@partial(tuned_jit, donate_argnums=0)
 def _train_chunk(model: Model, batches: Batch, size: Array) -> tuple[Model, Array, Array]:
     capacity = len(jax.tree.leaves(batches)[0])
-    train = jax.jit(lambda model, index: train_batch(model, jax.tree.map(lambda x: x[index], batches)))
+    train = jax.jit(lambda model, index: train_batch(model, row(batches, index)))
 
     def body(state: tuple[Model, Array, Array, Array]) -> tuple[Model, Array, Array, Array]:
         model, losses, index, _ = state
         model, latest = train(model, index)
-        return model, losses.at[index].set(latest), index + 1, jnp.isfinite(latest).all()
+        return model, with_row(losses, index, latest), index + 1, jnp.isfinite(latest).all()
 
     first = jnp.int32(0)
-    row = train.eval_shape(model, first)[1]
-    start = model, jnp.zeros((capacity, *row.shape), row.dtype), first, jnp.bool_(True)
+    latest = train.eval_shape(model, first)[1]
+    start = model, jnp.zeros((capacity, *latest.shape), latest.dtype), first, jnp.bool_(True)
     return jax.lax.while_loop(lambda state: (state[2] < size) & state[3], body, start)[:3]

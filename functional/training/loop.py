@@ -14,6 +14,7 @@ from jax.sharding import Mesh
 
 from functional.checkpoints.saving import Folder
 from functional.data.batch import Batch
+from functional.data.buckets import length_padding
 from functional.data.sources import Source
 from functional.evaluation.evaluate import evaluate_source, evaluation_source
 from functional.model import Model
@@ -76,7 +77,7 @@ def fit(
     if someone_is_watching() if progress is None else progress:
         watchers.append(ProgressBar())
     with model.numerics.scope():
-        source = Source(data, partial(check_batch, model), batch_size)
+        source = Source(data, partial(check_batch, model), batch_size, length_padding(model))
         held_out = None if validation is None else evaluation_source(model, validation)
         for repeated in filter(None, (source, held_out) if epochs > 1 else ()):
             repeated.require_repeatable()

@@ -7,6 +7,7 @@ import jax
 from jax import Array
 
 from functional.data.batch import Batch, read_batch
+from functional.kernels.compiling import tuned_jit
 from functional.model import Model
 from functional.objective import loss_nodes
 from functional.training.update import score
@@ -53,7 +54,7 @@ def dressed(model: Model, like: Model) -> Model:
     return model.replace(origin=like.origin, attachments=like.attachments)
 
 
-@jax.jit
+@tuned_jit
 def _train_step(model: Model, batch: Batch) -> tuple[Model, Array]:
     model, losses = train_batch(model, batch)
     return model, losses.mean()

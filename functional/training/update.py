@@ -10,6 +10,7 @@ from jax import Array
 from functional.data.batch import Feed
 from functional.execution import Pass, run
 from functional.layer import Carry, Context, Variables
+from functional.numerics import Numerics
 from functional.objective import data_loss, loss_nodes, total_penalty
 
 if TYPE_CHECKING:
@@ -40,13 +41,14 @@ def score(model: "Model", feed: Feed, *, training: bool, carry: Carry = None) ->
 def update(model: "Model", feed: Feed, carry: Carry = None) -> tuple["Model", Array, Carry]:
     """One update. Returns the new model, and the loss and the recurrent state from before it."""
 
-    def objective(params: Variables) -> tuple[Array, Pass]:
-        trial = model.replace(params=overlay(model.params, params))
+    def objective(params: Variables, numerics: Numerics = model.numerics) -> tuple[Array, Pass]:
+        trial = model.replace(params=overlay(model.params, params), numerics=numerics)
         loss, penalty, result = score(trial, feed, training=True, carry=carry)
         return loss + (jax.lax.stop_gradient(penalty) if model.optimizer.applies_penalties else penalty), result
 
     (value, result), grads = jax.value_and_grad(objective, has_aux=True)(trainable_params(model))
-    extras = {"value": value, "grad": grads, "value_fn": lambda params: objective(params)[0]}
+    plain = replace(model.numerics, tuned=False)  # a line search may differentiate in forward mode
+    extras = {"value": value, "grad": grads, "value_fn": lambda params: objective(params, plain)[0]}
     return apply_gradients(model, grads, feed.size, result.statistics, **extras), value, result.carry
 
 

@@ -1,0 +1,144 @@
+"""Pads batches of sequences to a few lengths, so that few shapes are compiled, but only where no number can change.
+
+That is proved from the graph, node by node, for exact classes of layer. An unknown layer that reads a sequence
+rules it out, and so does batch normalisation that counts padding, or a window that would reach into the new steps.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from functional import layers
+from functional.data.batch import Batch
+from functional.graph import Graph
+from functional.layer import Layer
+from functional.losses import Loss
+from functional.ports import Input, Port
+from functional.training.procedures import Standard
+
+if TYPE_CHECKING:
+    from functional.model import Model
+
+_SHORTEST = 16
+_STEP_BY_STEP = (layers.Dense, layers.Embedding, layers.Activate, layers.ApplyMask, layers.StopGradient)
+
+
+class _Sequence(NamedTuple):
+    """A signal that gains masked steps when the input ``source`` does, and is otherwise as it was."""
+
+    source: str
+    zeroed: bool = False
+    """Whether the new steps hold 0, as a window's own padding does."""
+
+
+class _UnprovenError(Exception):
+    """Padding might change a number."""
+
+
+def length_padding(model: "Model") -> Callable[[Batch], Batch] | None:
+    """What pads a checked batch's sequences to a power of two; ``None`` if the model reads none."""
+    if type(model.procedure) is not Standard or not any(map(_may_vary, model.graph.inputs)):
+        return None
+    return partial(_pad_batch, model.graph, model.numerics.dtype)
+
+
+def _pad_batch(graph: Graph, dtype: str, batch: Batch) -> Batch:
+    ports = [port for port in graph.inputs if _may_vary(port) and _is_sequence(port, batch.inputs.get(port.name))]
+    sequences = _trace(graph, tuple(port.name for port in ports))
+    if not sequences or any(mask.ndim != 2 for mask in (*batch.input_mask.values(), *batch.label_mask.values())):
+        return batch
+    padded, extra = Batch(*map(dict, batch)), {}
+    for port in ports:
+        name, x = port.name, batch.inputs[port.name]
+        steps = x.shape[_time_axis(port, x)]
+        extra[name] = max(_SHORTEST, 1 << (steps - 1).bit_length()) - steps
+        padded.inputs[name] = _extend(x, _time_axis(port, x), extra[name], port.padding_id or 0)
+        if name in batch.input_mask or port.padding_id is None:
+            padded.input_mask[name] = _extend(
+                batch.input_mask.get(name, np.ones((len(x), steps), dtype)), 1, extra[name]
+            )
+    for output in graph.outputs:
+        if output.name in sequences and (y := batch.labels.get(name := output.name)) is not None:
+            axis, more = _time_axis(output, y), extra[sequences[name].source]
+            padded.labels[name] = _extend(y, axis, more)
+            if name in batch.label_mask or not output.inherit_mask:
+                padded.label_mask[name] = _extend(
+                    batch.label_mask.get(name, np.ones((len(y), y.shape[axis]), dtype)), 1, more
+                )
+    return padded
+
+
+def _may_vary(port: Input) -> bool:
+    return port.shape is None or None in port.shape
+
+
+def _is_sequence(port: Input, x: Any) -> bool:
+    return x is not None and x.ndim == (2 if port.ids else 3)
+
+
+def _time_axis(port: Port, array: Any) -> int:
+    return 2 if port.channels_first and array.ndim == 3 else 1
+
+
+def _extend(array: Any, axis: int, count: int, fill: int = 0) -> Any:
+    shape = (*array.shape[:axis], count, *array.shape[axis + 1 :])
+    return np.concatenate([array, np.full(shape, fill, array.dtype)], axis)
+
+
+@lru_cache(maxsize=256)
+def _trace(graph: Graph, inputs: tuple[str, ...]) -> dict[str, _Sequence]:
+    """The signals that grow with ``inputs``, or none if the loss is not proven to stay the same."""
+    found = {port.name: _Sequence(port.name, not port.ids) for port in graph.inputs if port.name in inputs}
+    try:
+        for node in graph.nodes:
+            sources = [found.get(name) for name in node.inputs]
+            if any(sources) and (result := _after(node.layer, sources)):
+                found[node.name] = result
+    except _UnprovenError:
+        return {}
+    for port in graph.outputs:
+        by_step = port.takes_labels and type(port.loss).__call__ is Loss.__call__
+        if port.loss is not None and (found.keys() & set(port.extras) or (port.name in found and not by_step)):
+            return {}
+    return found
+
+
+def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:
+    """What ``layer`` makes of its inputs, of which some are sequences; ``None`` if its output does not grow."""
+    kind, first = type(layer), inputs[0]
+    if kind is layers.RepeatOverTime and first is None and inputs[1]:
+        return _Sequence(inputs[1].source)
+    if first is None or not all(inputs):
+        raise _UnprovenError
+    if kind is layers.LastStep or (kind is layers.GlobalPool and layer.axes in (None, (1,))):
+        return None
+    if kind is layers.Bidirectional and _is_recurrent(layer.layer, backwards=True):
+        return _Sequence(first.source, zeroed=True)
+    if _is_recurrent(layer, backwards=False) or (kind is layers.Conv and first.zeroed and _ignores_padding(layer)):
+        return _Sequence(first.source, zeroed=kind is not layers.Conv or layer.zero_masked)
+    if kind is layers.Dropout or (kind is layers.Subset and layer.axis == -1):
+        return first
+    joins = kind is layers.ElementWise or (kind is layers.Merge and layer.axis == -1)
+    if kind in _STEP_BY_STEP or joins or (kind is layers.BatchNorm and not layer.count_padding):
+        return _Sequence(first.source, zeroed=layer.zero_masked)
+    raise _UnprovenError
+
+
+def _is_recurrent(layer: Layer, *, backwards: bool) -> bool:
+    """Whether ``layer`` is a known recurrent one that reaches the real steps with its state untouched."""
+    if type(layer) not in (layers.LSTM, layers.SimpleRNN):
+        return False
+    assert isinstance(layer, layers.Recurrent)
+    return layer.on_padding != "ignore" or not (backwards or layer.reverse)
+
+
+def _ignores_padding(conv: layers.Conv) -> bool:
+    """Whether every window that the new steps add is masked, and every old one keeps its mask."""
+    if conv.strides != (1,):
+        return False
+    if conv.padding in ("same", "causal"):
+        return True
+    after = 0 if isinstance(conv.padding, str) else conv.padding[0][1]
+    return after == 0 if conv.mask_rule == "all" else after >= conv.extents[0] - 1

@@ -1,0 +1,42 @@
+"""``jax.jit`` with the compiler options that suit the kernels."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import jax
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_copy_insertion_use_region_analysis": True}
+
+
+def tuned_jit(function: Callable[Arguments, Result], **settings: Any) -> Callable[Arguments, Result]:
+    """``jax.jit(function, **settings)``, with the options where JAX takes them: outside any transformation."""
+    plain = jax.jit(function, **settings)
+    tuned = cache(lambda: jax.jit(function, compiler_options=_known_options(), **settings))
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            result: Result = (plain if is_traced(arguments) else tuned())(*arguments, **keywords)
+        except ValueError as error:
+            if "compiler_options" not in str(error):
+                raise
+            result = plain(*arguments, **keywords)  # called on constants, inside another jit
+        return result
+
+    return call
+
+
+@cache
+def _known_options() -> dict[str, Any] | None:
+    """The options are experimental, and a release that does not know one refuses to compile."""
+    if jax.default_backend() != "cpu":
+        return None
+    try:
+        jax.jit(lambda: (), compiler_options=_CPU_OPTIONS).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return None
+    return _CPU_OPTIONS

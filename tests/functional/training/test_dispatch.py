@@ -1,0 +1,84 @@
+"""However batches are grouped, gathered or read ahead, each is trained once, in order."""
+
+import jax
+import numpy as np
+import pytest
+
+import functional
+from functional import Batch, Graph, Input
+from functional.data.sources import Lookahead
+from functional.layers import Dense
+from functional.losses import SquaredError
+from functional.optimizers import SGD
+
+
+@pytest.fixture(scope="module")
+def model():
+    return functional.init(Graph.sequential(Input("x", (3,)), {"out": Dense(1)}, loss=SquaredError()), optimizer=SGD())
+
+
+@pytest.fixture
+def arrays(rng):
+    return rng.normal(size=(203, 3)).astype("float32"), rng.normal(size=(203, 1)).astype("float32")
+
+
+def step_by_step(model, x, y):
+    losses = []
+    for start in range(0, len(x), 2):
+        model, loss = functional.train_step(model, (x[start : start + 2], y[start : start + 2]))
+        losses.append(float(loss))
+    return losses
+
+
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
+def test_arrays_are_gathered_in_blocks(model, arrays, layout):
+    history = functional.fit(model, (layout(arrays[0]), arrays[1]), batch_size=2, shuffle=False)[1]
+    np.testing.assert_allclose(history.loss, step_by_step(model, *arrays), rtol=1e-4, atol=1e-6)
+
+
+def test_an_iterator_may_reuse_its_buffers(model, arrays):
+    x, y = (array[:200] for array in arrays)
+
+    def batches():
+        buffers = np.empty((2, 3), "float32"), np.empty((2, 1), "float32")
+        for start in range(0, len(x), 2):
+            buffers[0][:], buffers[1][:] = x[start : start + 2], y[start : start + 2]
+            yield Batch(*buffers)
+
+    assert functional.fit(model, batches)[1].loss == functional.fit(model, (x, y), batch_size=2, shuffle=False)[1].loss
+
+
+def test_the_next_batch_is_read_while_one_is_trained(model, arrays):
+    read, seen = [], []
+
+    def batches():
+        for number in range(1, 5):
+            read.append(number)
+            yield arrays[0][:2], arrays[1][:2]
+
+    class Watch(functional.Callback):
+        every = 1
+
+        def on_batches(self, run):
+            seen.append(len(read))
+
+    functional.fit(model, batches, callbacks=[Watch()])
+    assert seen == [2, 3, 4, 4]
+
+
+def test_an_error_in_reading_ahead_waits_for_its_turn():
+    def batches():
+        yield Batch(np.ones(1))
+        raise OSError("the disk is gone")
+
+    stream = Lookahead(batches())
+    assert [stream.read_ahead() for _ in range(3)] == [True, False, False]
+    assert stream.peek().inputs == 1
+    stream.advance()
+    with pytest.raises(OSError, match="the disk is gone"):
+        stream.peek()
+
+
+def test_the_train_step_runs_inside_a_jit_of_the_user_even_on_constants(model, arrays):
+    batch = arrays[0][:2], arrays[1][:2]
+    assert jax.jit(lambda: functional.train_step(model, batch)[1])() == pytest.approx(step_by_step(model, *batch)[0])
