@@ -6,6 +6,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import jax
 
+from functional.numerics import is_traced
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
