@@ -1,27 +1,41 @@
 """Neural networks as plain JAX values: a `Graph` of layers, a `Model` pytree, and pure functions over them."""
 
 from functional import activations, initializers, layers, losses, optimizers, regularizers, schedules
+from functional.checkpoints.folder import CheckpointError
+from functional.checkpoints.registry import register
+from functional.checkpoints.saving import load, save
 from functional.data.batch import Batch
 from functional.evaluation.evaluate import Evaluation, evaluate
+from functional.generation.decoding import Decoding, Generated, generate
 from functional.graph import Graph, Node, Share, chain
 from functional.inference import layer_outputs, predict, stream
 from functional.layer import Context, Layer
 from functional.model import Model, init
 from functional.numerics import Numerics
+from functional.parallel.meshes import device_mesh
+from functional.parallel.processes import join_processes
 from functional.ports import Input, Output
 from functional.signals import Signal, Spec
+from functional.static import Static
 from functional.summaries import summary
 from functional.training.callbacks import Callback, Run
+from functional.training.checkpointing import Checkpoints
 from functional.training.history import History
 from functional.training.loop import NonFiniteLossError, fit
 from functional.training.procedures import Standard
 from functional.training.step import loss, train_step
+from functional.training.stopping import EarlyStopping
 
 __all__ = [
     "Batch",
     "Callback",
+    "CheckpointError",
+    "Checkpoints",
     "Context",
+    "Decoding",
+    "EarlyStopping",
     "Evaluation",
+    "Generated",
     "Graph",
     "History",
     "Input",
@@ -36,19 +50,26 @@ __all__ = [
     "Signal",
     "Spec",
     "Standard",
+    "Static",
     "activations",
     "chain",
+    "device_mesh",
     "evaluate",
     "fit",
+    "generate",
     "init",
     "initializers",
+    "join_processes",
     "layer_outputs",
     "layers",
+    "load",
     "loss",
     "losses",
     "optimizers",
     "predict",
+    "register",
     "regularizers",
+    "save",
     "schedules",
     "stream",
     "summary",

@@ -10,7 +10,7 @@ import optax
 from flax import struct
 from jax import Array
 
-from functional import inference, summaries
+from functional import diagram, inference, summaries
 from functional.data.checks import BatchChecker
 from functional.graph import Graph
 from functional.layer import Key, Variables
@@ -54,6 +54,8 @@ class Model(struct.PyTreeNode):
 
     predict = inference.predict
     summary = summaries.summary
+    plot = diagram.plot
+    _repr_html_ = summaries.summary_html
 
     @property
     def num_params(self) -> int:

@@ -1,7 +1,7 @@
 """Where arrays enter and leave a graph, and the layout that they have outside it."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import jax.numpy as jnp
 from jax import Array
@@ -12,6 +12,11 @@ from functional.signals import Signal
 from functional.static import Static, require_choice
 
 _SPATIAL_AXES = {0: (), 1: ("time",), 2: ("height", "width"), 3: ("depth", "height", "width")}
+
+
+def fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
+    """Whether ``shape`` is ``pattern``, in which ``None`` is any size."""
+    return len(shape) == len(pattern) and all(size in (None, given) for given, size in zip(shape, pattern, strict=True))
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Input(Port):
 
     ``shape`` is that of one example as the user passes it: ``None`` stands for a free size, or in place of the
     tuple for any shape. With ``ids`` the array holds integers and has no feature axis; where it holds
-    ``padding_id``, it is masked unless a mask is given.
+    ``padding_id``, it is masked unless a mask is given. An example in one of the ``other_shapes`` is reshaped.
 
     >>> tokens = Input("tokens", (None,), ids=True, padding_id=0)
     >>> image = Input("image", (3, 32, 32), channels_first=True)
@@ -68,10 +73,17 @@ class Input(Port):
     _: KW_ONLY
     ids: bool = False
     padding_id: int | None = None
+    other_shapes: tuple[tuple[int | None, ...], ...] = ()
 
     def __post_init__(self) -> None:
         if self.shape is not None:
             object.__setattr__(self, "shape", tuple(self.shape))
+
+    def conform(self, x: Any) -> Any:
+        """``x`` reshaped to `shape`, if it has one of the ``other_shapes``."""
+        if self.shape is not None and any(fits(x.shape[1:], other) for other in self.other_shapes) and x.size:
+            return x.reshape(len(x), *(size or -1 for size in self.shape))
+        return x
 
     def read(self, value: Array, mask: Array | None) -> Signal:
         if mask is None and self.padding_id is not None:
@@ -91,6 +103,7 @@ class Output(Port):
         inherit_mask: Whether the node's own mask serves when a batch has no label mask.
         zero_masked: Whether predictions are multiplied by the node's mask.
         predicted: False for an output that exists only for its loss.
+        metric: Whether `evaluate` reports this output's mean as a figure, under its name.
     """
 
     activation: Activation = Identity()
@@ -102,6 +115,7 @@ class Output(Port):
     inherit_mask: bool = True
     zero_masked: bool = False
     predicted: bool = True
+    metric: bool = False
 
     def __post_init__(self) -> None:
         require_choice(self, "reduction", ("examples", "positions", "sum"))

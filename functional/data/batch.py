@@ -52,9 +52,11 @@ def read_batch(graph: Graph, batch: Batch) -> Feed:
 
 
 def as_batch(data: Any) -> Batch:
-    """A `Batch` from one, or from an ``(inputs, labels)`` pair."""
+    """A `Batch` from one, from an object whose ``batch`` is one, or from an ``(inputs, labels)`` pair."""
     if isinstance(data, Batch):
         return data
+    if isinstance(getattr(data, "batch", None), Batch):
+        return as_batch(data.batch)
     if isinstance(data, tuple | list) and len(data) == 2:
         return Batch(*data)
     raise TypeError(f"expected a Batch or an (inputs, labels) pair, not {type(data).__name__}")

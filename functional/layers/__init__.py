@@ -1,18 +1,22 @@
 """The layers. Inside a graph, features are always the last axis."""
 
-from functional.layers.convolution import Conv
+from functional.layers.attention import DotAttention
+from functional.layers.convolution import Conv, ConvTranspose, SeparableConv
 from functional.layers.dense import Dense, Embedding
 from functional.layers.noise import Dropout
-from functional.layers.normalization import BatchNorm
+from functional.layers.normalization import BatchNorm, LocalResponseNorm
+from functional.layers.over_time import Cell, Memory, OverTime
 from functional.layers.pooling import GlobalPool, Pool
 from functional.layers.recurrent import LSTM, Recurrent, SimpleRNN
 from functional.layers.sequences import Bidirectional, LastStep, RepeatOverTime
+from functional.layers.spatial import Crop, Pad, SpaceToBatch, SpaceToDepth, Upsample
 from functional.layers.vertices import (
     Activate,
     ApplyMask,
     ElementWise,
     Flatten,
     Merge,
+    Rescale,
     StopGradient,
     Subset,
     Unflatten,
@@ -24,20 +28,33 @@ __all__ = [
     "ApplyMask",
     "BatchNorm",
     "Bidirectional",
+    "Cell",
     "Conv",
+    "ConvTranspose",
+    "Crop",
     "Dense",
+    "DotAttention",
     "Dropout",
     "ElementWise",
     "Embedding",
     "Flatten",
     "GlobalPool",
     "LastStep",
+    "LocalResponseNorm",
+    "Memory",
     "Merge",
+    "OverTime",
+    "Pad",
     "Pool",
     "Recurrent",
     "RepeatOverTime",
+    "Rescale",
+    "SeparableConv",
     "SimpleRNN",
+    "SpaceToBatch",
+    "SpaceToDepth",
     "StopGradient",
     "Subset",
     "Unflatten",
+    "Upsample",
 ]

@@ -2,13 +2,16 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+import jax
+import jax.numpy as jnp
 from jax import Array, lax
 
 from functional.activations import Activation, Identity
+from functional.initializers import Initializer, XavierNormal
 from functional.layer import Key, Params
 from functional.layers.dense import Affine
-from functional.layers.windows import Sizes, Windowed
-from functional.signals import Spec
+from functional.layers.windows import Pairs, Sizes, Windowed
+from functional.signals import Signal, Spec
 
 
 def channels_last(axes: int) -> tuple[str, str, str]:
@@ -18,16 +21,34 @@ def channels_last(axes: int) -> tuple[str, str, str]:
 
 
 @dataclass(frozen=True)
-class Conv(Windowed, Affine):
+class Convolution(Windowed, Affine):
+    """What the kinds of convolution share."""
+
+    features: int
+    kernel: Sizes
+    activation: Activation = Identity()
+
+    def correlate(self, x: Array, w: Array, groups: int) -> Array:
+        """The linear part."""
+        return lax.conv_general_dilated(
+            x,
+            w,
+            self.strides,
+            self.pads(x.shape),
+            rhs_dilation=self.dilations,
+            dimension_numbers=channels_last(len(self.kernel)),
+            feature_group_count=groups,
+        )
+
+
+@dataclass(frozen=True)
+class Conv(Convolution):
     """Cross-correlation: ``[batch, *sizes, channels] -> [batch, *new_sizes, features]``.
 
     ``kernel`` has one size for a sequence, two for an image and three for a volume. ``w`` is
     ``[*kernel, channels / groups, features]``; with as many ``groups`` as channels the convolution is depthwise.
     """
 
-    features: int
-    kernel: Sizes
-    activation: Activation = Identity()
     _: KW_ONLY
     groups: int = 1
 
@@ -37,13 +58,62 @@ class Conv(Windowed, Affine):
         return self.init_affine(key, (*self.kernel, x.features // self.groups, self.features))
 
     def apply(self, params: Params, x: Array) -> Array:
+        return self.finish(params, self.correlate(x, params["w"], self.groups))
+
+
+@dataclass(frozen=True)
+class SeparableConv(Convolution):
+    """A depthwise convolution to ``multiplier`` maps per channel, then a pointwise one. Shapes are as for `Conv`.
+
+    ``depthwise`` is ``[*kernel, 1, channels * multiplier]`` and ``w`` is ``[channels * multiplier, features]``.
+    """
+
+    _: KW_ONLY
+    multiplier: int = 1
+    depthwise_init: Initializer = XavierNormal()
+
+    def init(self, key: Key, x: Spec) -> Params:
+        keys, maps = jax.random.split(key), x.features * self.multiplier
+        depthwise = self.depthwise_init(keys[0], (*self.kernel, 1, maps))
+        return {"depthwise": depthwise} | self.init_affine(keys[1], (maps, self.features))
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return self.finish(params, self.correlate(x, params["depthwise"], x.shape[-1]) @ params["w"])
+
+
+@dataclass(frozen=True)
+class ConvTranspose(Convolution):
+    """Each cell adds its multiple of ``w [*kernel, channels, features]`` to the output, ``stride`` cells apart.
+
+    A size ``n`` becomes ``stride * (n - 1) + extent``, less the padding; with ``"same"`` it becomes ``stride * n``.
+    """
+
+    def init(self, key: Key, x: Spec) -> Params:
+        return self.init_affine(key, (*self.kernel, x.features, self.features))
+
+    def apply(self, params: Params, x: Array) -> Array:
+        if x.ndim != len(self.kernel) + 2:
+            raise ValueError(f"it expects {len(self.kernel) + 2} axes")
         y = lax.conv_general_dilated(
             x,
-            params["w"],
-            self.strides,
-            self.pads(x.shape),
+            jnp.flip(params["w"], tuple(range(len(self.kernel)))),
+            (1,) * len(self.kernel),
+            [(size - 1 - low, size - 1 - high) for size, (low, high) in zip(self.extents, self._crops(), strict=True)],
+            lhs_dilation=self.strides,
             rhs_dilation=self.dilations,
             dimension_numbers=channels_last(len(self.kernel)),
-            feature_group_count=self.groups,
         )
         return self.finish(params, y)
+
+    def output_mask(self, *inputs: Signal) -> Array | None:
+        mask = inputs[0].mask
+        return mask if mask is None or mask.ndim == 1 else None
+
+    def _crops(self) -> Pairs:
+        if not isinstance(self.padding, str):
+            return self.padding
+        excess = [
+            (size - step) * (self.padding != "valid") for size, step in zip(self.extents, self.strides, strict=True)
+        ]
+        lows = [int(cells / 2) * (self.padding == "same") for cells in excess]
+        return tuple((low, cells - low) for low, cells in zip(lows, excess, strict=True))

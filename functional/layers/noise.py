@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY, dataclass
 
 import jax
 import jax.numpy as jnp
+from jax import Array
 
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
 from functional.schedules import Scalar, Schedule, value_at
 from functional.signals import Signal
 
@@ -32,9 +33,14 @@ class Dropout(Layer):
         ((x, mask),) = inputs
         keep = jnp.asarray(1 - value_at(self.rate, context.clock), x.dtype)
         if context.training and self.rate:
-            shape = (len(x), *(1,) * (x.ndim - 2), x.shape[-1]) if self.whole_channels else x.shape
-            kept = jax.random.uniform(context.key, shape, "float32") < keep
-            x = jnp.where(kept, x / keep if self.rescale else x, 0)
+            x = jnp.where(self._draw(context.key, x.shape) < keep, x / keep if self.rescale else x, 0)
         elif not self.rescale:
             x = x * keep
         return Signal(x, mask), statistics, carry
+
+    def _draw(self, key: Key, shape: tuple[int, ...]) -> Array:
+        if self.whole_channels:
+            return jax.random.uniform(key, (shape[0], *(1,) * (len(shape) - 2), shape[-1]), "float32")
+        if len(shape) == 3:  # time varies slowest, so that padding a sequence changes no draw
+            return jax.random.uniform(key, (shape[1], shape[0], shape[2]), "float32").swapaxes(0, 1)
+        return jax.random.uniform(key, shape, "float32")

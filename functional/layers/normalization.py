@@ -63,3 +63,19 @@ def _moments(x: Array, mask: Array | None) -> tuple[Array, Array]:
     count = jnp.maximum(jnp.broadcast_to(expand_mask(mask, x.ndim), x.shape).sum(axes), 1).astype(x.dtype)
     mean = masked(x, mask).sum(axes) / count
     return mean, jnp.square(masked(x - mean, mask)).sum(axes) / count
+
+
+@dataclass(frozen=True)
+class LocalResponseNorm(Layer):
+    """``x * (k + alpha * sum(x ** 2)) ** -beta``, the sum being over ``radius`` channels either side. Any shape."""
+
+    radius: int = 2
+    k: float = 2.0
+    alpha: float = 1e-4
+    beta: float = 0.75
+
+    def apply(self, params: Params, x: Array) -> Array:
+        rest, radius = x.ndim - 1, min(self.radius, x.shape[-1])
+        window, padding = (1,) * rest + (2 * radius + 1,), ((0, 0),) * rest + ((radius, radius),)
+        squares: Array = jax.lax.reduce_window(x * x, 0.0, jax.lax.add, window, (1,) * x.ndim, padding)
+        return x * (self.k + self.alpha * squares) ** -self.beta

@@ -33,6 +33,17 @@ class Activate(Layer):
 
 
 @dataclass(frozen=True)
+class Rescale(Layer):
+    """``x * scale + shift``, with constants. Any shape."""
+
+    scale: float = 1.0
+    shift: float = 0.0
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return x * self.scale + self.shift
+
+
+@dataclass(frozen=True)
 class ApplyMask(Layer):
     """Multiplies a signal of any shape by its mask."""
 
@@ -105,11 +116,17 @@ class Subset(Layer):
 
 @dataclass(frozen=True)
 class Flatten(Layer):
-    """``[batch, ...] -> [batch, n]``. With ``channels_first``, the channel varies slowest instead of fastest."""
+    """``[batch, ...] -> [batch, n]``. With ``channels_first``, the channel varies slowest instead of fastest.
+
+    Given a channels-last ``shape``, it refuses any other, which would flatten in another order.
+    """
 
     channels_first: bool = False
+    shape: tuple[int, ...] | None = None
 
     def apply(self, params: Params, x: Array) -> Array:
+        if self.shape is not None and x.ndim > 2 and x.shape[1:] != self.shape:
+            raise ValueError(f"it expects each example to be {list(self.shape)}")
         return (jnp.moveaxis(x, -1, 1) if self.channels_first else x).reshape(x.shape[0], math.prod(x.shape[1:]))
 
     def output_mask(self, *inputs: Signal) -> Array | None:

@@ -1,0 +1,1 @@
+"""The records of DL4J's layers, one family a file, each with its lowering and its stored parameters."""

@@ -1,0 +1,255 @@
+"""Output and loss layers. Their node gives pre-activations; the graph's `Output` holds the activation and the loss."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+import functional
+from compat.dl4j.activations import ActivationIdentity
+from compat.dl4j.enums import CNN2DFormat, CNN3DFormat, RNNFormat
+from compat.dl4j.inputs import InputType
+from compat.dl4j.layers.base import Layer
+from compat.dl4j.layers.dense import AffineLayer, ShapeKeepingLayer
+from compat.dl4j.losses import ILossFunction, LossMCXENT, LossMSE
+from compat.dl4j.records import option
+from compat.dl4j.releases import Release
+from compat.dl4j.slots import Slot
+from compat.dl4j.updaters import IUpdater, NoOp
+from compat.dl4j.wiring import Edge, Wiring
+from compat.errors import ConversionError, warn
+from functional import Output, Share, layers
+from functional.activations import Activation, Identity
+from functional.gradients import with_gradient_of
+from functional.layer import Key, Params
+from functional.losses import Loss
+from functional.signals import Signal, Spec, masked
+
+
+@dataclass(frozen=True)
+class LossWrapper(Loss):
+    """Takes the labels that ``loss`` takes."""
+
+    loss: Loss
+
+    @property
+    def classifies(self) -> bool:  # type: ignore[override]
+        return self.loss.classifies
+
+    @property
+    def independent_classes(self) -> bool:  # type: ignore[override]
+        return self.loss.independent_classes
+
+    def label_width(self, outputs: int) -> int:
+        return self.loss.label_width(outputs)
+
+
+@dataclass(frozen=True)
+class ReportedAsMean(LossWrapper):
+    """A summed loss whose score is divided by the batch size, though its gradient is not."""
+
+    def __call__(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Array:
+        losses = self.loss(z, labels, activation, *extras)
+        return with_gradient_of(losses / len(losses), losses)
+
+
+class ScoredLayer(Layer, abstract=True):
+    """A layer with a loss.
+
+    Attributes:
+        inherits_mask: Whether the features' mask serves where the labels have none.
+        masks_output: Whether the features' mask zeroes its predictions.
+    """
+
+    lossFn: ILossFunction = option(LossMCXENT(), "lossFunction")
+    builder_signatures = ("lossFn",)
+    ignored = ("customlossfunction",)
+
+    inherits_mask: ClassVar[bool] = True
+    masks_output: ClassVar[bool] = False
+
+    def read_fields(self, data: dict[str, Any]) -> None:
+        super().read_fields(
+            {key: value for key, value in data.items() if key != "lossFunction" or not data.get("lossFn")}
+        )
+
+    def settle(self, release: Release, **flags: Any) -> None:
+        super().settle(release, **flags)
+        self.lossFn.settle(release)
+
+    def activation(self) -> Activation:
+        return Identity()
+
+    def loss(self, wiring: Wiring) -> Loss:
+        if wiring.release.first_formulas and isinstance(self.lossFn, LossMSE):
+            warn(f"DL4J {wiring.release.name} halved the squared error and did not average it over the outputs; "
+                 "training here follows the later releases")  # fmt: skip
+        return self.lossFn.lower()
+
+    def sums_score(self, release: Release) -> bool:
+        """Whether ``miniBatch(false)`` stops the division of the score, as it does that of the gradient."""
+        return False
+
+    def output(self, wiring: Wiring, name: str, z: Edge) -> Output:
+        """The graph's output for the pre-activations ``z``."""
+        loss = self.loss(wiring)
+        return Output(
+            name,
+            (self.activationFn or ActivationIdentity()).lower(),
+            loss if wiring.mini_batch or self.sums_score(wiring.release) else ReportedAsMean(loss),
+            channels_first=z.channels_first,
+            reduction="examples" if wiring.mini_batch else "sum",
+            inherit_mask=self.inherits_mask,
+            zero_masked=self.masks_output,
+        )
+
+    def lower(self, wiring: Wiring, name: str, x: Edge) -> Edge:
+        z = super().lower(wiring, name, x)
+        if not wiring.sketch:
+            wiring.outputs[name] = self.output(wiring, name, z)
+        return z
+
+
+class BaseOutputLayer(ScoredLayer, AffineLayer, abstract=True):
+    def defaults(self, release: Release) -> dict[str, Any]:
+        return {"activationFn": "softmax" if release.outputs_default_to_softmax else None}
+
+    def sums_score(self, release: Release) -> bool:
+        return release.sums_score_without_minibatch
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return layers.Dense(**self.dense_options(wiring), zero_masked=False)
+
+
+class OutputLayer(BaseOutputLayer, wrapper="output"):
+    masks_output = True
+
+
+class RnnOutputLayer(BaseOutputLayer, wrapper="rnnoutput"):
+    rnnDataFormat: RNNFormat | None = option(None, "dataFormat")
+
+    rank, layout_field, inherits_mask = 3, "rnnDataFormat", False
+
+
+class BaseLossLayer(ScoredLayer, ShapeKeepingLayer, abstract=True):
+    def on_nIn(self, size: int) -> None:
+        raise ConversionError("a loss layer has no parameters, so its size is that of its input")
+
+    on_nOut = on_nIn
+
+    def input_noise(self, wiring: Wiring) -> None:
+        return None
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return layers.Activate(Identity())
+
+
+class LossLayer(BaseLossLayer, wrapper="loss"):
+    rank, masks_output = 2, True
+
+    def defaults(self, release: Release) -> dict[str, Any]:
+        return {"activationFn": "identity"}
+
+    def fit_input(self, given: InputType, override: bool) -> None:
+        super().fit_input(given, override)
+        self.nIn = given.features
+
+
+class RnnLossLayer(BaseLossLayer):
+    rnnDataFormat: RNNFormat = option(RNNFormat.NCW, "dataFormat")
+
+    rank, layout_field = 3, "rnnDataFormat"
+
+
+class CnnLossLayer(BaseLossLayer):
+    format: CNN2DFormat = CNN2DFormat.NCHW
+
+    rank, layout_field = 4, "format"
+
+    def start_builder(self, arguments: tuple[Any, ...]) -> None:
+        super().start_builder(arguments)
+        if not arguments:
+            self.activationFn = ActivationIdentity()
+
+
+class Cnn3DLossLayer(BaseLossLayer):
+    dataFormat: CNN3DFormat = CNN3DFormat.NCDHW
+    builder_signatures = ("dataFormat",)
+
+    rank, layout_field = 5, "dataFormat"
+
+    def defaults(self, release: Release) -> dict[str, Any]:
+        return {"activationFn": "identity"}
+
+
+@dataclass(frozen=True)
+class CenteredDense(layers.Dense):
+    """A dense layer that also stores ``centers [features, n]``, one for each class."""
+
+    def init(self, key: Key, x: Spec) -> Params:
+        return super().init(key, x) | {"centers": jnp.zeros((self.features, x.features))}
+
+
+@dataclass(frozen=True)
+class Centers(functional.Layer):
+    """Gives the centres that it shares with a `CenteredDense`, so that the loss can read them."""
+
+    classes: int
+
+    def init(self, key: Key, x: Spec) -> Params:
+        return {"centers": jnp.zeros((self.classes, x.features))}
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return params["centers"]
+
+    def output_mask(self, *inputs: Signal) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class CenterLoss(LossWrapper):
+    """Adds ``pull / 2`` times each input's squared distance from its class's centre, and moves the centres at ``rate``.
+
+    With ``exact``, the centres get the true gradient instead.
+    """
+
+    pull: float
+    rate: float
+    exact: bool
+
+    def __call__(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Array:
+        (x, _), (centers, _), y = *extras, labels.value
+        offsets = x - y @ (centers if self.exact else jax.lax.stop_gradient(centers))
+        losses = self.loss(z, labels, activation) + self.pull / 2 * masked(offsets**2, labels.mask).sum(-1)
+        if self.exact:
+            return losses
+        drift = jax.lax.stop_gradient(-self.rate * y.T @ offsets / (1 + y.sum(0))[:, None])
+        return with_gradient_of(losses, losses + (drift * centers).sum() / len(losses))
+
+
+class CenterLossOutputLayer(OutputLayer):
+    alpha: float = 0.05
+    lambda_: float = 2e-4
+    gradientCheck: bool = False
+
+    def slots(self, release: Release) -> tuple[Slot, ...]:
+        return (*super().slots(release), Slot("cL", "centers", (self.nOut, self.nIn), "other"))
+
+    def updater_for(self, slot: Slot) -> IUpdater:
+        return NoOp() if slot.key == "cL" else super().updater_for(slot)
+
+    def sums_score(self, release: Release) -> bool:
+        return False
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return CenteredDense(**self.dense_options(wiring), zero_masked=False)
+
+    def loss(self, wiring: Wiring) -> Loss:
+        return CenterLoss(super().loss(wiring), self.lambda_, self.alpha, self.gradientCheck)
+
+    def output(self, wiring: Wiring, name: str, z: Edge) -> Output:
+        x, shares = Edge(wiring.nodes[-1].inputs[0]), (Share("centers", name, "centers"),)
+        centers = wiring.add(f"{name}/centers", Centers(self.nOut), x, in_features=self.nIn, shares=shares)
+        return replace(super().output(wiring, name, z), extras=(x.name, centers.name))

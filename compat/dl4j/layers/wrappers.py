@@ -1,0 +1,230 @@
+"""Layers that hold another layer."""
+
+from dataclasses import dataclass, replace
+from enum import auto
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+
+import functional
+from compat.dl4j.enums import RNNFormat
+from compat.dl4j.inputs import InputType
+from compat.dl4j.javalike import JavaEnum
+from compat.dl4j.layers.base import LAYERS, Layer
+from compat.dl4j.preprocessors import FoldTime, InputPreProcessor, UnfoldTime
+from compat.dl4j.records import option
+from compat.dl4j.releases import Release
+from compat.dl4j.slots import Slot
+from compat.dl4j.updaters import IUpdater, NoOp
+from compat.dl4j.wiring import Edge, Form, Wiring
+from compat.dl4j.wrapping import Composed, Wrapper
+from compat.errors import ConversionError
+from functional import layers
+from functional.layer import Carry, Context, Forward, Inputs, Params
+from functional.regularizers import Constraint
+from functional.signals import Signal
+
+
+class WrapperLayer(Layer, abstract=True):
+    """Has the shapes and the parameters of its `inner` layer, until a subclass says otherwise."""
+
+    kept_settings = ()
+    ignored = ("nin", "nout", "rnndataformat")
+
+    @property
+    def inner(self) -> Layer:
+        if not self.parts:
+            raise ConversionError(f"{type(self).__name__} has no layer to wrap")
+        return self.parts[0]
+
+    def __getattr__(self, name: str) -> Any:
+        is_size = name in ("nIn", "nOut", "getNIn", "getNOut", "setNIn", "setNOut")
+        return getattr(self.inner, name) if is_size else super().__getattr__(name)
+
+    @property
+    def in_features(self) -> int | None:
+        return self.inner.in_features
+
+    @property
+    def frozen(self) -> bool:
+        return self.inner.frozen
+
+    def constraint_requests(self) -> list[Any]:
+        return []
+
+    def accepts(self) -> Form | None:
+        return self.inner.accepts()
+
+    def emits(self, x: Edge) -> tuple[int | None, bool]:
+        return self.inner.emits(x)
+
+    def preprocessor_for(self, given: InputType) -> InputPreProcessor | None:
+        return self.inner.preprocessor_for(given)
+
+    def fit_input(self, given: InputType, override: bool) -> None:
+        for part in self.parts:
+            part.fit_input(given, override)
+
+    def output_type(self, given: InputType, release: Release) -> InputType:
+        return self.inner.output_type(given, release)
+
+    def slots(self, release: Release) -> tuple[Slot, ...]:
+        return self.inner.slots(release)
+
+    def governor(self, slot: Slot) -> Layer:
+        return self.inner.governor(slot)
+
+    def updater_for(self, slot: Slot) -> IUpdater:
+        return self.inner.updater_for(slot)
+
+    def training_options(self, wiring: Wiring) -> dict[str, Any]:
+        return super().training_options(wiring) | {"frozen": self.frozen}
+
+    def projections(self, slots: tuple[Slot, ...]) -> tuple[Constraint, ...]:
+        return self.inner.projections(slots)
+
+
+class BaseWrapperLayer(WrapperLayer, abstract=True):
+    underlying: Layer | None = None
+    signatures = ("underlying",)
+
+    @property
+    def parts(self) -> tuple[Layer, ...]:
+        return () if self.underlying is None else (self.underlying,)
+
+
+class Mode(JavaEnum):
+    """How `Bidirectional` combines its two directions."""
+
+    ADD = auto()
+    MUL = auto()
+    AVERAGE = auto()
+    CONCAT = auto()
+
+
+_MODES: dict[Mode, Any] = {Mode.ADD: "add", Mode.MUL: "multiply", Mode.AVERAGE: "mean", Mode.CONCAT: "concat"}
+
+
+class Bidirectional(WrapperLayer, package=f"{LAYERS}.recurrent"):
+    fwd: Layer | None = option(None, "layer", "rnnLayer")
+    bwd: Layer | None = None
+    mode: Mode = Mode.CONCAT
+    signatures = builder_signatures = ("fwd", "mode fwd")
+
+    Mode: ClassVar[type[Mode]] = Mode
+
+    @property
+    def parts(self) -> tuple[Layer, ...]:
+        if self.fwd is None:
+            return ()
+        self.bwd = self.bwd or self.fwd.clone()
+        return self.fwd, self.bwd
+
+    def output_type(self, given: InputType, release: Release) -> InputType:
+        half = super().output_type(given, release)
+        return replace(half, sizes=(*half.sizes[:-1], half.features * (2 if self.mode == Mode.CONCAT else 1)))
+
+    def slots(self, release: Release) -> tuple[Slot, ...]:
+        half = self.inner.slots(release)
+        return tuple(slot.within(way[0] + slot.key, way) for way in ("forward", "backward") for slot in half)
+
+    def projections(self, slots: tuple[Slot, ...]) -> tuple[Constraint, ...]:
+        return self.inner.projections(tuple(replace(slot, key=slot.key[1:]) for slot in slots))
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return layers.Bidirectional(self.inner.whole_operation(wiring), _MODES[self.mode])
+
+
+class LastTimeStep(BaseWrapperLayer, package=f"{LAYERS}.recurrent"):
+    def emits(self, x: Edge) -> tuple[int | None, bool]:
+        return 2, x.channels_first
+
+    def output_type(self, given: InputType, release: Release) -> InputType:
+        return InputType.feedForward(super().output_type(given, release).features)
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return Composed(self.inner.whole_operation(wiring), after=(layers.LastStep(),))
+
+
+@dataclass(frozen=True)
+class EachStep(Wrapper):
+    """``layer`` on every time step as a row of its own. The mask passes by."""
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        ((x, mask),) = inputs
+        folded = Composed(self.layer, (FoldTime(),), (UnfoldTime(),))
+        y, statistics, carry = folded.forward(
+            params, statistics, carry, (Signal(x),), replace(context, batch_size=len(x))
+        )
+        return Signal(y.value, mask), statistics, carry
+
+
+class TimeDistributed(BaseWrapperLayer, package=f"{LAYERS}.recurrent"):
+    rnnDataFormat: RNNFormat = RNNFormat.NCW
+    signatures = ("underlying", "underlying rnnDataFormat")
+    ignored = ("nin", "nout")
+
+    rank, layout_field = 3, "rnnDataFormat"
+    accepts, emits = Layer.accepts, Layer.emits
+
+    def preprocessor_for(self, given: InputType) -> None:
+        return None
+
+    def fit_input(self, given: InputType, override: bool) -> None:
+        Layer.fit_input(self, given, override)
+        self.inner.fit_input(InputType.feedForward(given.features), override)
+
+    def output_type(self, given: InputType, release: Release) -> InputType:
+        rows = super().output_type(InputType.feedForward(given.features), release)
+        return replace(given, sizes=(given.sizes[0], rows.features))
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return EachStep(self.inner.whole_operation(wiring))
+
+
+@dataclass(frozen=True)
+class MaskedByValue(Wrapper):
+    """``layer``, with the steps masked whose features all equal ``value``. No mask is passed on."""
+
+    value: float
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        x = inputs[0].value
+        mask = jnp.any(x != self.value, -1).astype(x.dtype)
+        y, statistics, carry = self.layer.forward(params, statistics, carry, (Signal(x, mask),), context)
+        return Signal(y.value), statistics, carry
+
+
+class MaskZeroLayer(BaseWrapperLayer, package=f"{LAYERS}.util"):
+    maskingValue: float = option(0.0, "maskValue")
+    signatures = ("underlying maskingValue", "underlying")
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return MaskedByValue(self.inner.whole_operation(wiring), self.maskingValue)
+
+
+class FrozenLayerWithBackprop(BaseWrapperLayer, package=f"{LAYERS}.misc"):
+    """Runs as in inference and is never updated. Gradients pass through it."""
+
+    @property
+    def frozen(self) -> bool:
+        return True
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        return self.inner.whole_operation(wiring)
+
+    def lower(self, wiring: Wiring, name: str, x: Edge) -> Edge:
+        with wiring.freezing():
+            return self.inner.lower(wiring, name, x)
+
+
+class FrozenLayer(FrozenLayerWithBackprop):
+    """Frozen, and no gradient passes through it."""
+
+    underlying = option(None, "layer", key="layer")
+
+    def updater_for(self, slot: Slot) -> IUpdater:
+        return NoOp()
+
+    def lower(self, wiring: Wiring, name: str, x: Edge) -> Edge:
+        return super().lower(wiring, name, wiring.stop_gradient(name, x))

@@ -1,0 +1,121 @@
+"""Compares a converted model with what real DL4J recorded, stage by stage."""
+
+import io
+import warnings
+
+import jax
+import numpy as np
+
+import compat
+import functional
+from compat.dl4j.arrays import read_array
+from compat.dl4j.loading import configuration_of
+from compat.dl4j.parameters import FlatLayout
+from compat.dl4j.releases import release_named
+from functional.data.batch import read_batch
+from functional.objective import data_loss, loss_nodes
+from functional.training.step import check_batch
+from functional.training.update import score
+from tests.oracle.recordings import unzipped
+
+OUTPUT_TOLERANCE, TRAINING_TOLERANCE = 1e-5, 1e-4
+FITS = 5
+
+
+def load(case, name="model.zip", **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", compat.ConversionWarning)
+        return compat.load(case.files[name], bug_compatible=True, **options)
+
+
+def batch_of(case):
+    return functional.Batch(case.arrays("input"), case.arrays("label"), case.masks("input"), case.masks("label"))
+
+
+def assert_close(actual, expected, tolerance, what):
+    """Within ``tolerance`` absolutely, or relatively where a value is above 1."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert actual.shape == expected.shape, f"{what}: shape {actual.shape}, but DL4J's is {expected.shape}"
+    error = np.abs(actual - expected) / np.maximum(np.abs(expected), 1)
+    assert np.all(error <= tolerance), f"{what}: off by {np.max(error):.2g}"
+
+
+def assert_same_arrays(layout, actual, expected, what):
+    """Two flat parameter vectors, compared array by array so that a failure names the array."""
+    ours, theirs = (layout.table(*layout.unflatten(flat)) for flat in (actual, expected))
+    errors = {key: np.max(np.abs(ours[key] - x) / np.maximum(np.abs(x), 1), initial=0) for key, x in theirs.items()}
+    wrong = {"/".join(key): f"{error:.2g}" for key, error in errors.items() if not error <= TRAINING_TOLERANCE}
+    assert not wrong, f"{what}: {wrong}"
+
+
+def layout_of(case, model):
+    return FlatLayout(configuration_of(model), release_named(case.release))
+
+
+def stored(case, archive, entry):
+    files = unzipped(case.files[archive])
+    return read_array(io.BytesIO(files[entry])).ravel() if files.get(entry) else np.zeros(0, "float32")
+
+
+def judge_outputs(case, model):
+    outputs = model.predict(case.arrays("input"), mask=case.masks("input"))
+    outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+    for port, ours, theirs in zip(model.graph.outputs, outputs, case.arrays("output"), strict=True):
+        assert_close(ours, theirs, OUTPUT_TOLERANCE, f"output {port.name}")
+
+
+def judge_score(case, model):
+    assert_close(functional.loss(model, batch_of(case), training=False), case["score"][0], TRAINING_TOLERANCE, "score")
+
+
+def judge_gradient(case, model):
+    """DL4J's gradient is a sum over examples, without penalties, and holds the statistics' moves too."""
+
+    @jax.jit
+    def gradient(model, batch):
+        feed = read_batch(model.graph, batch)
+
+        def objective(params):
+            result = score(model.replace(params=params), feed, training=True)[2]
+            return data_loss(model.graph, result.signals, feed.labels), result.statistics
+
+        grads, statistics = jax.grad(objective, has_aux=True)(model.params)
+        count = feed.size if model.optimizer.mini_batch else 1
+        moves = jax.tree.map(lambda old, new: old - new, model.statistics, statistics)
+        return {name: jax.tree.map(lambda g: g * count, grads[name]) for name in grads if not model.graph[name].frozen}, moves
+
+    assert loss_nodes(model.graph)
+    with model.numerics.scope():
+        grads, moves = gradient(model, check_batch(model, batch_of(case)))
+    layout = layout_of(case, model)
+    flat = layout.flatten(grads, moves if layout.release.statistics_in_gradient else {})
+    assert_same_arrays(layout, flat, case["gradient"].ravel(), "gradient")
+
+
+def judge_training(case, model):
+    fits = [batch_of(case)] * (1 if case.facts.get("fit_is_epoch") else FITS)
+    trained, history = functional.fit(model, fits, epochs=FITS // len(fits), progress=False)
+    if not case.facts.get("fit_is_epoch"):
+        trained = trained.replace(epoch=model.epoch)
+    layout = layout_of(case, model)
+    flat = layout.flatten(trained.params, trained.statistics)
+    assert_same_arrays(layout, flat, stored(case, "trained.zip", "coefficients.bin"), "parameters")
+    assert_close(history.loss, case["scores"], TRAINING_TOLERANCE, "scores")
+    assert_close(layout.flatten_state(trained), stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state")
+
+
+def judge_resumption(case, model):
+    resumed = functional.fit(load(case, "trained.zip"), [batch_of(case)], progress=False)[0]
+    layout = layout_of(case, model)
+    flat = layout.flatten(resumed.params, resumed.statistics)
+    assert_same_arrays(layout, flat, case["resumed_parameters"].ravel(), "resumed")
+
+
+STAGES = {
+    "output_0": judge_outputs,
+    "score": judge_score,
+    "gradient": judge_gradient,
+    "trained.zip": judge_training,
+    "resumed_parameters": judge_resumption,
+}
+"""Each stage, by the entry that a recording has if DL4J could run it."""
