@@ -16,7 +16,7 @@ import numpy as np
 from tests.oracle.recordings import FIXTURES, SOURCES, Recording, recordings, unzipped
 
 NEWEST = "M2.1"
-VERSIONS = {NEWEST: "1.0.0-M2.1", "beta7": "1.0.0-beta7", "beta3": "1.0.0-beta3", "0.9.1": "0.9.1"}
+VERSIONS = {name: f"1.0.0-{name}" for name in (NEWEST, "M1.1", "beta7", "beta3")} | {"0.9.1": "0.9.1"}
 POM = Path(__file__).parent / "pom.xml"
 BUILD = Path(__file__).parents[2] / "build" / "oracle"
 
@@ -97,8 +97,10 @@ def _run(program: str, *arguments: object) -> None:
         raise SystemExit(f"Running real DL4J needs a JDK (11 or later) and Maven, but {program} is not on the PATH.")
     # One thread fixes the order of sums, so a recording can be repeated to the bit.
     environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    if status := subprocess.run([program, *map(str, arguments)], env=environment).returncode:
-        raise SystemExit(f"{program} failed with status {status}; its messages are above.")
+    # DL4J chatters on standard output, so that is shown only after a failure.
+    result = subprocess.run([program, *map(str, arguments)], env=environment, stdout=subprocess.PIPE, text=True)
+    if result.returncode:
+        raise SystemExit(f"{result.stdout[-4000:]}\n{program} failed with status {result.returncode}.")
 
 
 def main() -> None:

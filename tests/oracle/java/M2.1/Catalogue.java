@@ -62,10 +62,10 @@ final class Catalogue {
         add("globalImagePooling").input(3, 2, 4, 6);
         add("channelsLastImages").input(3, 5, 7, 2);
         add("channelsLastMerge").input(3, 5, 7, 2).channelsLast();
-        addAll(new int[] {3, 2, 9}, "convolutions1D", "rearrangements1D", "locallyConnected1D");
+        addAll(new int[] {3, 2, 9}, "convolutions1D", "rearrangements1D", "paddedPooling1D", "locallyConnected1D");
         add("maskedConvolution1D").input(3, 2, 9).mask("111111111", "111100000", "111111100");
         add("channelsLastConvolution1D").input(3, 9, 2).channelsLast();
-        add("volumes").input(2, 2, 3, 4, 5);
+        addAll(new int[] {2, 2, 3, 4, 5}, "volumes", "flattenedVolumes");
         add("channelsLastVolumes").input(2, 3, 4, 5, 2).channelsLast();
         add("deconvolution3D").input(2, 5, 3, 2, 4);
         add("flatVolumes").input(2, 2 * 3 * 4 * 5);
@@ -75,7 +75,7 @@ final class Catalogue {
         source = RecurrentCases.class;
         add("recurrentStack").input(3, 2, 7).also(Recorder::streaming);
         addAll(new int[] {3, 2, 7}, "layerNormRnn", "bidirectionalModes", "gravesBidirectional", "stepwiseLayers",
-                "sequenceBatchNorm", "bidirectionalLastSteps");
+                "sequenceBatchNorm", "bidirectionalLastSteps", "unsetOutputFormat");
         add("maskedRecurrentStack").input(3, 2, 7).mask(TRAILING).also(DataFiles::single);
         for (String name : Arrays.asList("maskedBidirectional", "maskedGravesBidirectional", "lastStepOfBidirectional",
                 "maskedStepwiseLayers", "maskedGlobalPooling", "selfAttention", "learnedAttention",
@@ -97,7 +97,7 @@ final class Catalogue {
         add("elementWiseVertices").input(3, 5).input(3, 2);
         add("vectorVertices").input(3, 5).input(3, 5);
         add("imageVertices").input(3, 2);
-        add("poolHelper").input(3, 2, 4, 7);
+        add("poolHelper").input(3, 2, 5, 6);
         add("encoderDecoder").input(3, 2, 7).input(3, 4, 5).also(Recorder::yaml);
         add("maskedEncoderDecoder").input(3, 2, 7).mask(TRAILING).input(3, 4, 5).mask(SHORT_TRAILING)
                 .also(DataFiles::multiple);
@@ -112,7 +112,7 @@ final class Catalogue {
         source = TrainingCases.class;
         addAll(new int[] {7, 5}, "updaters", "adamFamily", "updaterBlocks", "schedules", "cycleSchedule",
                 "rampSchedule", "penalties", "scheduledPenalties", "gradientNormalisation", "normalisedBatchNorm",
-                "lockedBatchNorm", "constraints", "summedBatch", "maximised", "doublePrecision");
+                "lockedBatchNorm", "constraints", "summedBatch", "maximised", "doublePrecision", "adaBelief");
         add("epochSchedule").input(7, 5).only(Recorder::inference, Procedures::epochs);
         addAll(new int[] {3, 2, 4, 4}, "penalisedArrays", "convolutionConstraints");
         add("noise").input(7, 5).only(Recorder::inference, Recorder::scoring);

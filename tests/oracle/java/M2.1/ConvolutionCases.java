@@ -196,7 +196,7 @@ public class ConvolutionCases {
                 .layer(new DepthwiseConvolution2D.Builder(2, 1).nOut(4).build())
                 .layer(new SeparableConvolution2D.Builder(1, 2).depthMultiplier(2).nOut(3).build())
                 .layer(new Deconvolution2D.Builder(2, 2).nOut(2).build())
-                .layer(new LocalResponseNormalization.Builder().alpha(0.3).build())
+                .layer(new LocalResponseNormalization.Builder().n(3).alpha(0.3).build())
                 .layer(new SpaceToDepthLayer.Builder(2, CNN2DFormat.NHWC).build())
                 .layer(new OutputLayer.Builder().nOut(5).build())
                 .setInputType(InputType.convolutional(5, 7, 2, CNN2DFormat.NHWC))
@@ -225,12 +225,16 @@ public class ConvolutionCases {
 
     public static ComputationGraphConfiguration rearrangements1D() {
         return series(
-                new Subsampling1DLayer.Builder(PoolingType.MAX, 3, 2, 1).build(),
+                new Subsampling1DLayer.Builder(PoolingType.MAX, 3, 2, 0).build(),
                 new Subsampling1DLayer.Builder(PoolingType.AVG, 4, 2, 0).convolutionMode(ConvolutionMode.Same).build(),
                 new Subsampling1DLayer.Builder(PoolingType.PNORM, 2, 3, 0).pnorm(2).build(),
                 new ZeroPadding1DLayer.Builder(2, 1).build(),
                 new Cropping1D(1, 3),
                 new Upsampling1D.Builder(2).build());
+    }
+
+    public static ComputationGraphConfiguration paddedPooling1D() {
+        return series(new Subsampling1DLayer.Builder(PoolingType.MAX).kernelSize(3).stride(2).padding(1).build());
     }
 
     public static MultiLayerConfiguration maskedConvolution1D() {
@@ -262,7 +266,16 @@ public class ConvolutionCases {
                         .stride(2, 1, 1).dataFormat(DataFormat.NCDHW).build())
                 .layer(new Subsampling3DLayer.Builder(Subsampling3DLayer.PoolingType.AVG).kernelSize(1, 2, 2)
                         .stride(1, 2, 1).convolutionMode(ConvolutionMode.Same).dataFormat(DataFormat.NCDHW).build())
-                .layer(new OutputLayer.Builder().nOut(4).build())
+                .layer(new Cnn3DLossLayer.Builder(DataFormat.NCDHW).lossFunction(LossFunction.MSE).build())
+                .setInputType(InputType.convolutional3D(DataFormat.NCDHW, 3, 4, 5, 2))
+                .build();
+    }
+
+    public static MultiLayerConfiguration flattenedVolumes() {
+        return settings().list()
+                .layer(new Convolution3D.Builder(2, 2, 1).stride(2, 1, 1).padding(1, 0, 1)
+                        .dataFormat(DataFormat.NCDHW).nOut(5).build())
+                .layer(new OutputLayer.Builder().nOut(3).build())
                 .setInputType(InputType.convolutional3D(DataFormat.NCDHW, 3, 4, 5, 2))
                 .build();
     }

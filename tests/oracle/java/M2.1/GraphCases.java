@@ -2,6 +2,7 @@ import org.deeplearning4j.nn.conf.ComputationGraphConfiguration;
 import org.deeplearning4j.nn.conf.ComputationGraphConfiguration.GraphBuilder;
 import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.RNNFormat;
 import org.deeplearning4j.nn.conf.graph.*;
 import org.deeplearning4j.nn.conf.graph.rnn.DuplicateToTimeSeriesVertex;
 import org.deeplearning4j.nn.conf.graph.rnn.LastTimeStepVertex;
@@ -99,7 +100,8 @@ public class GraphCases {
                 .addVertex("thought", new LastTimeStepVertex("source"), "encoder")
                 .addVertex("repeated", new DuplicateToTimeSeriesVertex("target"), "thought")
                 .addLayer("decoder", new SimpleRnn.Builder().nIn(8).nOut(5).build(), "target", "repeated")
-                .addLayer("words", new RnnOutputLayer.Builder().nIn(5).nOut(4).build(), "decoder")
+                .addLayer("words", new RnnOutputLayer.Builder().dataFormat(RNNFormat.NCW).nIn(5).nOut(4).build(),
+                        "decoder")
                 .addLayer("topic", new OutputLayer.Builder(LossFunction.MSE).nIn(6).nOut(2)
                         .activation(Activation.IDENTITY).build(), "thought")
                 .setOutputs("words", "topic")

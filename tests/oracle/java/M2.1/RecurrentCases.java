@@ -12,6 +12,7 @@ import org.deeplearning4j.nn.conf.layers.recurrent.TimeDistributed;
 import org.deeplearning4j.nn.conf.layers.util.MaskLayer;
 import org.deeplearning4j.nn.conf.layers.util.MaskZeroLayer;
 import org.deeplearning4j.nn.conf.preprocessor.*;
+import org.deeplearning4j.nn.weights.WeightInit;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.learning.config.RmsProp;
 import org.nd4j.linalg.learning.config.Sgd;
@@ -84,7 +85,11 @@ public class RecurrentCases {
     }
 
     public static MultiLayerConfiguration bidirectionalLastSteps() {
-        return classifying(new Bidirectional(new LastTimeStep(new SimpleRnn.Builder().nIn(2).nOut(5).build())));
+        // Global settings do not reach a layer under these two wrappers.
+        Layer steps = new SimpleRnn.Builder().nIn(2).nOut(5).weightInit(WeightInit.XAVIER).biasInit(0)
+                .activation(Activation.TANH).updater(new Sgd(0.02))
+                .gradientNormalization(GradientNormalization.None).build();
+        return classifying(new Bidirectional(new LastTimeStep(steps)));
     }
 
     public static MultiLayerConfiguration maskZero() {
@@ -153,7 +158,7 @@ public class RecurrentCases {
         return settings().list()
                 .layer(new ConvolutionLayer.Builder(2, 3).nIn(2).nOut(3).build())
                 .layer(new SimpleRnn.Builder().nIn(18).nOut(5).build())
-                .layer(new RnnOutputLayer.Builder().nIn(5).nOut(4).build())
+                .layer(new RnnOutputLayer.Builder().dataFormat(RNNFormat.NCW).nIn(5).nOut(4).build())
                 .inputPreProcessor(0, new RnnToCnnPreProcessor(3, 5, 2))
                 .inputPreProcessor(1, new CnnToRnnPreProcessor(2, 3, 3))
                 .build();
@@ -162,7 +167,7 @@ public class RecurrentCases {
     public static MultiLayerConfiguration composedPreprocessors() {
         return settings().list()
                 .layer(new ConvolutionLayer.Builder(2, 3).nIn(2).nOut(3).build())
-                .layer(new RnnOutputLayer.Builder().nIn(18).nOut(4).build())
+                .layer(new RnnOutputLayer.Builder().dataFormat(RNNFormat.NCW).nIn(18).nOut(4).build())
                 .inputPreProcessor(0, new ComposableInputPreProcessor(
                         new RnnToFeedForwardPreProcessor(), new FeedForwardToCnnPreProcessor(3, 5, 2)))
                 .inputPreProcessor(1, new ComposableInputPreProcessor(
@@ -173,7 +178,7 @@ public class RecurrentCases {
     public static MultiLayerConfiguration selfAttention() {
         return labelling(
                 new SelfAttentionLayer.Builder().nOut(6).nHeads(2).headSize(5).projectInput(true).build(),
-                new SelfAttentionLayer.Builder().nOut(6).nHeads(1).projectInput(false).build());
+                new SelfAttentionLayer.Builder().nIn(6).nOut(6).nHeads(1).projectInput(false).build());
     }
 
     public static MultiLayerConfiguration learnedAttention() {
@@ -197,6 +202,14 @@ public class RecurrentCases {
                 .build();
     }
 
+    /** Without an input type, the output layer's format stays null. */
+    public static MultiLayerConfiguration unsetOutputFormat() {
+        return settings().list()
+                .layer(new ActivationLayer.Builder().build())
+                .layer(new RnnOutputLayer.Builder().nIn(2).nOut(4).build())
+                .build();
+    }
+
     public static MultiLayerConfiguration truncated() {
         return settings().updater(new RmsProp(0.01)).list()
                 .layer(new LSTM.Builder().nIn(2).nOut(5).build())
@@ -209,7 +222,9 @@ public class RecurrentCases {
     public static ComputationGraphConfiguration truncatedGraph() {
         return settings().l2(0.01).graphBuilder().addInputs("in")
                 .addLayer("lstm", new GravesLSTM.Builder().nIn(2).nOut(5).build(), "in")
-                .addLayer("out", new RnnOutputLayer.Builder().nIn(7).nOut(4).build(), "lstm", "in")
+                .addLayer("rnn", new SimpleRnn.Builder().nIn(2).nOut(3).build(), "in")
+                .addLayer("out", new RnnOutputLayer.Builder().dataFormat(RNNFormat.NCW).nIn(8).nOut(4).build(),
+                        "lstm", "rnn")
                 .setOutputs("out")
                 .backpropType(BackpropType.TruncatedBPTT).tBPTTForwardLength(4).tBPTTBackwardLength(2)
                 .build();

@@ -31,7 +31,8 @@ final class Recorder {
         }
         if (recording.attempt("build", recorder::build)) {
             for (Case.Procedure procedure : subject.procedures) {
-                if (!recording.attempt("procedure", () -> procedure.record(recorder))) {
+                String stage = recorder.outputs == null ? "output" : "procedure";
+                if (!recording.attempt(stage, () -> procedure.record(recorder))) {
                     break;
                 }
             }
@@ -158,8 +159,9 @@ final class Recorder {
         };
         recording.put("stream_input", Network.tensors(pieces));
         for (int i = 0; i < pieces.length; i++) {
-            INDArray output =
-                    network.graph == null ? network.stack.rnnTimeStep(pieces[i]) : network.graph.rnnTimeStep(pieces[i])[0];
+            INDArray output = network.graph == null
+                    ? network.stack.rnnTimeStep(pieces[i])
+                    : network.graph.rnnTimeStep(pieces[i])[0];
             recording.put("stream_output_" + i, Tensor.of(output));
         }
     }

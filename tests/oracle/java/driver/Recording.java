@@ -35,7 +35,8 @@ final class Recording {
             while (cause.getCause() != null) {
                 cause = cause.getCause();
             }
-            String message = cause.toString().split("\n")[0];
+            // Some messages name an operation by a random identifier.
+            String message = cause.toString().split("\n")[0].replaceAll("[0-9a-f-]{36}", "?");
             failures.put(name, message.substring(0, Math.min(message.length(), 300)));
             return false;
         }
@@ -89,6 +90,6 @@ final class Recording {
                 zip.write(file.getValue());
             }
         }
-        failures.forEach((stage, message) -> System.out.println(name + ": DL4J failed at " + stage + ": " + message));
+        failures.forEach((stage, message) -> System.err.println(name + ": DL4J failed at " + stage + ": " + message));
     }
 }
