@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Sharding
 
@@ -17,7 +18,7 @@ Placement = Callable[[tuple[int, ...]], Sharding]
 def snapshot(array: Any) -> Any:
     """A copy that training in place cannot touch: on the host, unless other processes hold parts of it."""
     if isinstance(array, jax.Array):
-        if _is_key(array) or not (array.is_fully_addressable or array.is_fully_replicated):
+        if is_key(array) or not (array.is_fully_addressable or array.is_fully_replicated):
             return array.copy()
         return np.array(array)
     return np.asarray(array, jax.dtypes.result_type(array))
@@ -25,7 +26,7 @@ def snapshot(array: Any) -> Any:
 
 def describe_array(array: Any) -> dict[str, Any]:
     """What `read_arrays` needs to know about an array."""
-    if _is_key(array):
+    if is_key(array):
         return describe_array(jax.random.key_data(array)) | {"key": str(jax.random.key_impl(array))}
     return {"shape": list(array.shape), "dtype": array.dtype.name}
 
@@ -33,7 +34,7 @@ def describe_array(array: Any) -> dict[str, Any]:
 @contextmanager
 def writing_arrays(path: Path, groups: Mapping[str, Sequence[Any]]) -> Iterator[None]:
     """Entering starts to write each group of snapshots to ``path / name``. Leaving, in any thread, waits for that."""
-    with _orbax() as ocp:
+    with orbax() as ocp:
         checkpointer = ocp.AsyncCheckpointer(ocp.CompositeCheckpointHandler())
         try:
             trees = {name: ocp.args.PyTreeSave(_tree(arrays)) for name, arrays in groups.items()}
@@ -45,7 +46,7 @@ def writing_arrays(path: Path, groups: Mapping[str, Sequence[Any]]) -> Iterator[
 
 def read_arrays(path: Path, described: Sequence[Mapping[str, Any]], placement: Placement | None) -> list[jax.Array]:
     """One group, in the dtypes that it was saved in. With a ``placement``, each process reads only its own parts."""
-    with _orbax() as ocp, jax.enable_x64(True):
+    with orbax() as ocp, jax.enable_x64(True):
 
         def request(shape: tuple[int, ...]) -> Any:
             if placement is None:
@@ -72,16 +73,17 @@ def _restored(array: Any, described: Mapping[str, Any], placement: Placement | N
 
 
 def _tree(arrays: Sequence[Any]) -> dict[str, Any]:
-    plain = (snapshot(jax.random.key_data(array)) if _is_key(array) else array for array in arrays)
+    plain = (snapshot(jax.random.key_data(array)) if is_key(array) else array for array in arrays)
     return {str(index): array for index, array in enumerate(plain) if array.size}  # Orbax refuses empty arrays
 
 
-def _is_key(array: Any) -> bool:
-    return bool(jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key))
+def is_key(array: Any) -> bool:
+    """Whether this is a typed random key, which has no NumPy form. Some optax states hold one."""
+    return isinstance(array, jax.Array) and jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
 @contextmanager
-def _orbax() -> Iterator[Any]:
+def orbax() -> Iterator[Any]:
     """Orbax, which is slow to import, kept from installing a root logging handler as it does where there is none."""
     stand_in = logging.StreamHandler()
     if not logging.root.handlers:

@@ -40,12 +40,13 @@ class MeshDispatcher:
         """Train on a chunk, consuming ``model``. Returns each batch's losses ``[updates]``."""
         losses = []
         for batch in chunk.batches[: chunk.size]:
-            model, latest = _train(self._layout, model, batch)
+            model, latest = train_on_mesh(self._layout, model, batch)
             losses.append(latest)
         return model, jax.device_get(losses)
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _train(layout: MeshLayout, model: Model, batch: Batch) -> tuple[Model, Array]:
+def train_on_mesh(layout: MeshLayout, model: Model, batch: Batch) -> tuple[Model, Array]:
+    """All the updates of one batch, consuming ``model``, and their losses."""
     model, losses = train_batch(model, layout.split(batch))
     return layout.pin(model), layout.whole(losses)

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from functional.checkpoints.arrays import is_key
 from functional.data.batch import Batch, count_examples
 from functional.parallel.meshes import AXIS, device_mesh, flatten, placement
 from functional.parallel.processes import from_all
@@ -133,13 +134,9 @@ def _map_arrays(function: Callable[[Any], Any], model: "Model") -> "Model":
     return mapped
 
 
-def _is_key(array: Any) -> bool:
-    return isinstance(array, jax.Array) and bool(jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key))
-
-
 def _from_host(array: Any, sharding: NamedSharding) -> jax.Array:
     """A copy of an array that every process has, of which each device gets only its part."""
-    if _is_key(array):
+    if is_key(array):
         data = _from_host(jax.random.key_data(array), sharding)
         key: jax.Array = jax.random.wrap_key_data(data, impl=jax.random.key_impl(array))
         return key
@@ -149,6 +146,6 @@ def _from_host(array: Any, sharding: NamedSharding) -> jax.Array:
 
 def _on_default_device(array: jax.Array) -> Any:
     """An ordinary array, bound to no device."""
-    if _is_key(array):
-        return jax.random.wrap_key_data(np.array(jax.random.key_data(array)), impl=jax.random.key_impl(array))
+    if is_key(array):
+        return jax.random.wrap_key_data(_on_default_device(jax.random.key_data(array)), impl=jax.random.key_impl(array))
     return jax.device_put(np.array(array))

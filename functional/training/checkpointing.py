@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from functional.checkpoints.arrays import orbax
 from functional.checkpoints.folder import CheckpointError, Save, is_checkpoint, prepare
 from functional.checkpoints.records import describe_model
 from functional.checkpoints.saving import Folder, absolute, begin_save, read_model, warn_of_code
@@ -27,6 +28,8 @@ from functional.training.interrupts import Agreed
 from functional.training.recovery import NonFiniteLossError, is_sound
 from functional.training.run import Best, Criterion, Mark, Position, Run
 
+_SHARE_OF_TIME, _LEAST_SECONDS = 0.02, 2.0
+
 
 @dataclass(frozen=True)
 class Checkpoints:
@@ -35,7 +38,7 @@ class Checkpoints:
     Attributes:
         folder: It holds the latest model and the best one, for `load`.
         resume: Whether to go on with the run in the folder, if there is one. If false, the first save replaces it.
-        seconds: The time between saves.
+        seconds: The time between saves. By default it is 50 times as long as a save takes, and at least 2.
         every: Save after every so many batches instead.
         monitor: The figure that says which epoch is best. By default that of `EarlyStopping`, or else the loss.
         maximize: Whether more of it is better. By default that follows from its name.
@@ -44,7 +47,7 @@ class Checkpoints:
     folder: Folder
     _: KW_ONLY
     resume: bool = True
-    seconds: float = 60.0
+    seconds: float | None = None
     every: int | None = None
     monitor: str | None = None
     maximize: bool | None = None
@@ -59,6 +62,8 @@ class Saver(Callback):
         self._pending: Future[None] | None = None
         prepare(self._folder)
         warn_of_code(model)
+        with orbax():  # imported now, so that the first save is timed fairly
+            pass
 
     def resume(self, run: Run, model: Model) -> Mark:
         """Move ``run`` to where the folder's run stands. Returns that point."""
@@ -92,7 +97,7 @@ class Saver(Callback):
                 before, self._order = self._order, int(fingerprint(batch))
                 if resumed and is_primary() and before != self._order:
                     warnings.warn(
-                        "the data or its order is not what it was, so the rest of this epoch may repeat or miss examples",
+                        "the data or its order has changed, so the rest of this epoch may repeat or miss examples",
                         stacklevel=2,
                     )
             yield batch
@@ -100,11 +105,11 @@ class Saver(Callback):
     def on_start(self, run: Run) -> None:
         if self._settings.monitor is not None or run.criterion is None:
             run.keep_best(self._settings.monitor, self._settings.maximize)
-        self._saved, self._saved_at = run.position, time.monotonic()
+        self._saved, self._saved_at, self._took = run.position, time.monotonic(), 0.0
         self._writer = ThreadPoolExecutor(1, "dl4jax-checkpoint")
 
     def on_batches(self, run: Run) -> None:
-        if self.every or anywhere(time.monotonic() - self._saved_at >= self._settings.seconds):
+        if self.every or not anywhere(self._too_soon()):
             self._wait()
             try:
                 finish = self._begin(run)
@@ -113,7 +118,7 @@ class Saver(Callback):
                     raise
                 _warn_unsaved(error)
             else:
-                self._pending = self._writer.submit(finish)
+                self._pending = self._writer.submit(self._timed, finish)
 
     def on_end(self, run: Run) -> None:
         with self._writer:
@@ -125,6 +130,17 @@ class Saver(Callback):
                 return
         self._begin(run)()
         wait_for_all()
+
+    def _too_soon(self) -> bool:
+        seconds, busy = self._settings.seconds, self._pending is not None and not self._pending.done()
+        pause = max(_LEAST_SECONDS, self._took / _SHARE_OF_TIME) if seconds is None else seconds
+        return busy or time.monotonic() < self._saved_at + pause
+
+    def _timed(self, finish: Callable[[], None]) -> None:
+        try:
+            finish()
+        finally:
+            self._took = time.monotonic() - self._saved_at
 
     def _begin(self, run: Run) -> Callable[[], None]:
         self._saved_at = time.monotonic()

@@ -65,6 +65,9 @@ class Run:
         failure: In `Callback.on_end`, the error or interruption that ends the run, if any.
     """
 
+    position: Position
+    best: Best | None
+
     def __init__(
         self,
         model: Model,
@@ -138,6 +141,5 @@ class Run:
 
     def go_to(self, mark: Mark) -> None:
         """Go on from ``mark``, forgetting whatever the history holds beyond it."""
-        self.model, self.position = mark.model, mark.position
-        self.best: Best | None = mark.best
+        self.model, self.position, self.best = mark
         del self.history.loss[mark.position.updates :], self.history.epochs[mark.position.epochs :]

@@ -64,6 +64,12 @@ def test_saves_as_it_goes(model, tmp_path):
     assert steps in ([4], [8])
 
 
+@pytest.mark.parametrize(("seconds", "saves"), [(0, True), (1e9, False)])
+def test_saves_by_the_clock(model, tmp_path, seconds, saves):
+    fit(model, **RUN, checkpoint=Checkpoints(tmp_path, seconds=seconds))
+    assert (tmp_path / "dl4jax-000001").exists() != saves  # the last save is the only one, or a later one
+
+
 def test_early_stopping_keeps_its_patience_and_its_best_model(model, tmp_path):
     run = RUN | {"epochs": 50}
     expected, history = fit(model, **run, callbacks=[EarlyStopping(patience=3)])
