@@ -47,7 +47,7 @@ def run_java(release: str, main: str, *arguments: object, trace: bool = False) -
         flags = [f"-J{flag}" for flag in _QUICK_START]
         _run("javac", *flags, "-nowarn", "-proc:none", "-cp", jars, "-d", classes, *sources)
         stamp.touch()
-    properties = [f"-Doracle.release={release}", f"-Doracle.trace={trace}"]
+    properties = [f"-Doracle.release={release}", f"-Doracle.trace={trace}", f"-XX:ErrorFile={BUILD}/crash-%p.log"]
     _run("java", *_QUICK_START, *_OPENED, *properties, "-cp", f"{classes}{os.pathsep}{jars}", main, *arguments)
 
 

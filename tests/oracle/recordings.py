@@ -30,6 +30,9 @@ class Recording:
     def __getitem__(self, name: str) -> np.ndarray:
         return np.load(io.BytesIO(self.files[f"{name}.npy"]))
 
+    def get(self, name: str) -> np.ndarray | None:
+        return self[name] if f"{name}.npy" in self.files else None
+
     @property
     def name(self) -> str:
         return self.path.stem
@@ -66,7 +69,7 @@ class Recording:
     def masks(self, prefix: str) -> tuple[np.ndarray | None, ...]:
         """The mask, or None, of each array under ``prefix``, which is "input" or "label"."""
         names = (f"{prefix}_mask_{index}" for index in range(len(self.arrays(prefix))))
-        return tuple(self[name] if name in self else None for name in names)
+        return tuple(self.get(name) for name in names)
 
 
 def recordings(directory: Path = FIXTURES, *, having: str = "case.json") -> list[Recording]:

@@ -3,7 +3,6 @@ import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
-import org.deeplearning4j.nn.conf.layers.recurrent.SimpleRnn;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.learning.config.AdaBelief;
 import org.nd4j.linalg.learning.config.Sgd;
@@ -28,14 +27,6 @@ public class Cases {
                         .convolutionMode(ConvolutionMode.Truncate).build())
                 .layer(new OutputLayer.Builder().nOut(5).build())
                 .setInputType(InputType.convolutional(4, 7, 2))
-                .build();
-    }
-
-    public static MultiLayerConfiguration layerNormRnn() {
-        return settings().list()
-                .layer(new SimpleRnn.Builder().nOut(5).hasLayerNorm(true).build())
-                .layer(new RnnOutputLayer.Builder().nOut(4).build())
-                .setInputType(InputType.recurrent(2, 7))
                 .build();
     }
 

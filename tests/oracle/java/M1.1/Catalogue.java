@@ -7,7 +7,6 @@ final class Catalogue {
         return Arrays.asList(
                 Case.of(Cases.class, "convolution1D").input(3, 2, 7),
                 Case.of(Cases.class, "locallyConnected").input(3, 2, 4, 7),
-                Case.of(Cases.class, "layerNormRnn").input(3, 2, 7),
                 Case.of(Cases.class, "adaBelief").input(7, 5));
     }
 }

@@ -8,6 +8,7 @@ import org.deeplearning4j.nn.conf.layers.convolutional.Cropping1D;
 import org.deeplearning4j.nn.conf.layers.convolutional.Cropping2D;
 import org.deeplearning4j.nn.conf.layers.convolutional.Cropping3D;
 import org.deeplearning4j.nn.conf.layers.objdetect.Yolo2OutputLayer;
+import org.deeplearning4j.nn.conf.preprocessor.Cnn3DToFeedForwardPreProcessor;
 import org.deeplearning4j.nn.conf.preprocessor.FeedForwardToCnn3DPreProcessor;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -273,10 +274,11 @@ public class ConvolutionCases {
 
     public static MultiLayerConfiguration flattenedVolumes() {
         return settings().list()
-                .layer(new Convolution3D.Builder(2, 2, 1).stride(2, 1, 1).padding(1, 0, 1)
-                        .dataFormat(DataFormat.NCDHW).nOut(5).build())
-                .layer(new OutputLayer.Builder().nOut(3).build())
-                .setInputType(InputType.convolutional3D(DataFormat.NCDHW, 3, 4, 5, 2))
+                .layer(new Convolution3D.Builder(2, 2, 1).padding(0, 0, 1)
+                        .dataFormat(DataFormat.NCDHW).nIn(2).nOut(5).build())
+                .layer(new OutputLayer.Builder().nIn(210).nOut(3).build())
+                // The preprocessor that an input type would add expects the channels last, and fails.
+                .inputPreProcessor(1, new Cnn3DToFeedForwardPreProcessor(2, 3, 7, 5, true))
                 .build();
     }
 
