@@ -82,9 +82,7 @@ def judge_gradient(case, model):
         grads, statistics = jax.grad(objective, has_aux=True)(model.params)
         count = feed.size if model.optimizer.mini_batch else 1
         moves = jax.tree.map(lambda old, new: old - new, model.statistics, statistics)
-        return {
-            name: jax.tree.map(lambda g: g * count, grads[name]) for name in grads if not model.graph[name].frozen
-        }, moves
+        return {name: jax.tree.map(lambda g: g * count, grads[name]) for name in grads if not model.graph[name].frozen}, moves
 
     assert loss_nodes(model.graph)
     with model.numerics.scope():
@@ -103,9 +101,7 @@ def judge_training(case, model):
     flat = layout.flatten(trained.params, trained.statistics)
     assert_same_arrays(layout, flat, stored(case, "trained.zip", "coefficients.bin"), "parameters")
     assert_close(history.loss, case["scores"], TRAINING_TOLERANCE, "scores")
-    assert_close(
-        layout.flatten_state(trained), stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state"
-    )
+    assert_close(layout.flatten_state(trained), stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state")
 
 
 def judge_resumption(case, model):
