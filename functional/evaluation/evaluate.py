@@ -1,6 +1,6 @@
 """Runs a model over labelled data and gathers its figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -11,18 +11,23 @@ from jax.sharding import Mesh
 
 from functional.activations import Softmax
 from functional.data.batch import Batch, Feed, read_batch
+from functional.data.buckets import length_padding
 from functional.data.sources import Source
 from functional.evaluation.classification import Classification
 from functional.evaluation.regression import Regression
+from functional.execution import run
+from functional.graph import Graph
 from functional.model import Model
-from functional.objective import output_loss, targets
+from functional.objective import loss_nodes, output_loss, targets
 from functional.parallel.layouts import Layout, choose_layout
 from functional.ports import Output
 from functional.signals import Signal, expand_mask
-from functional.training.step import bare, check_batch
-from functional.training.update import score
+from functional.training.step import bare
+from functional.training.update import context_of, score
 
 Report = Classification | Regression
+
+EVALUATION_BATCH_SIZE = 256
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,10 +36,12 @@ class Evaluation:
 
     It has the figures and the ``plot`` of its first output as its own: ``evaluation.accuracy``,
     ``evaluation.confusion_matrix``, ``evaluation.mse``. For another output, ``evaluation["name"].accuracy``.
+    ``metrics`` has the mean of each output that is marked as a ``metric``.
     """
 
     loss: float
     outputs: dict[str, Report]
+    metrics: dict[str, float] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Report:
         return self.outputs[name]
@@ -49,12 +56,13 @@ class Evaluation:
         figures = {"loss": self.loss}
         for index, (output, report) in enumerate(self.outputs.items()):
             figures |= {f"{output}/{name}" if index else name: value for name, value in report.figures().items()}
-        return figures
+        return figures | {f"metric/{name}" if name in figures else name: value for name, value in self.metrics.items()}
 
     def __repr__(self) -> str:
         several = len(self.outputs) > 1
         reports = [f"\nOutput {name!r}\n{report}" if several else str(report) for name, report in self.outputs.items()]
-        return "\n".join([f"loss {self.loss:.4g}", *reports])
+        metrics = [f"{name} {value:.4g}" for name, value in self.metrics.items()]
+        return "\n".join([f"loss {self.loss:.4g}", *metrics, *reports])
 
 
 def evaluate(
@@ -71,7 +79,9 @@ def evaluate(
 
 def evaluation_source(model: Model, data: Any, batch_size: int | None = None) -> Source:
     """``data`` in batches for `evaluate_source`."""
-    return Source(data, partial(check_batch, model), 256 if batch_size is None else batch_size)
+    metrics = _metric_names(model.graph)
+    check, pad = model.checker(loss_nodes(model.graph) + metrics), None if metrics else length_padding(model)
+    return Source(data, check, EVALUATION_BATCH_SIZE if batch_size is None else batch_size, pad)
 
 
 def evaluate_source(model: Model, source: Source, layout: Layout = Layout()) -> Evaluation:
@@ -87,15 +97,16 @@ def evaluate_source(model: Model, source: Source, layout: Layout = Layout()) -> 
                 parts[port.name].append(_report(port, *rows[port.name]))
     totals, counts = np.sum(sums, 0).T
     reports = {name: type(found[0]).join(found) for name, found in parts.items() if found}
-    return Evaluation(float((totals / np.where(counts == 0, 1, counts)).sum()), reports)
+    means, metrics = (totals / np.where(counts == 0, 1, counts)).tolist(), _metric_names(model.graph)
+    return Evaluation(sum(means[len(metrics) :]), reports, dict(zip(metrics, means, strict=False)))
 
 
 @partial(jax.jit, static_argnums=0)
 def _measure(layout: Layout, model: Model, batch: Batch) -> Any:
-    """The (sum, count) of each part of the loss, and each output's labels, predictions and mask."""
+    """The (sum, count) of each metric and each part of the loss, and each output's labels, predictions and mask."""
     feed = read_batch(model.graph, layout.split(batch))
     _, penalty, result = score(model, feed, training=False)
-    totals: list[Any] = [(penalty * feed.size, feed.size)]
+    totals: list[Any] = [(mean * feed.size, feed.size) for mean in (*_metric_means(model, feed), penalty)]
     rows = {}
     for port in model.graph.outputs:
         if port.loss is not None:
@@ -105,6 +116,17 @@ def _measure(layout: Layout, model: Model, batch: Batch) -> Any:
             labels, mask = targets(port, signal, feed.labels[port.name])
             rows[port.name] = labels, port.activation(signal.value), mask
     return layout.whole((totals, rows))
+
+
+def _metric_names(graph: Graph) -> tuple[str, ...]:
+    return tuple(port.name for port in graph.outputs if port.metric)
+
+
+def _metric_means(model: Model, feed: Feed) -> list[Any]:
+    graph, context = model.graph, context_of(model, feed.size, training=False)
+    names = _metric_names(graph)
+    signals = run(graph, model.params, model.statistics, feed.inputs, context, names, numerics=model.numerics).signals
+    return [port.activation(signals[port.name].value).mean() for port in graph.outputs if port.metric]
 
 
 def _sum_and_count(port: Output, signals: dict[str, Signal], feed: Feed) -> tuple[Any, Any]:

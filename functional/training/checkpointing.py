@@ -3,9 +3,11 @@
 import base64
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import KW_ONLY, asdict, dataclass
+from itertools import chain
 from typing import Any
 
 import jax
@@ -17,6 +19,7 @@ from functional.checkpoints.folder import CheckpointError, Save, is_checkpoint, 
 from functional.checkpoints.records import describe_model
 from functional.checkpoints.saving import Folder, absolute, begin_save, read_model, warn_of_code
 from functional.data.batch import Batch
+from functional.data.sources import ArrayBatches
 from functional.model import Model
 from functional.parallel.layouts import MeshLayout
 from functional.parallel.meshes import placement
@@ -90,17 +93,15 @@ class Saver(Callback):
             warnings.warn(message, stacklevel=3)
         return mark
 
-    def note_order(self, batches: Iterable[Batch], resumed: bool) -> Iterator[Batch]:
+    def note_order(self, batches: Iterator[Batch], resumed: bool) -> Iterator[Batch]:
         """An epoch's batches. If it is ``resumed``, they should begin as they did before."""
-        for number, batch in enumerate(batches):
-            if number == 0:
-                before, self._order = self._order, int(fingerprint(batch))
-                if resumed and is_primary() and before != self._order:
-                    warnings.warn(
-                        "the data or its order has changed, so the rest of this epoch may repeat or miss examples",
-                        stacklevel=2,
-                    )
-            yield batch
+        direct = isinstance(batches, ArrayBatches)  # the dispatcher reads these faster if they stay as they are
+        first = next(copy(batches) if direct else batches)
+        before, self._order = self._order, int(fingerprint(first))
+        if resumed and is_primary() and before != self._order:
+            message = "the data or its order has changed, so the rest of this epoch may repeat or miss examples"
+            warnings.warn(message, stacklevel=2)
+        return batches if direct else chain([first], batches)
 
     def on_start(self, run: Run) -> None:
         if self._settings.monitor is not None or run.criterion is None:

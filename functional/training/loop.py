@@ -16,7 +16,7 @@ from functional.checkpoints.saving import Folder
 from functional.data.batch import Batch
 from functional.data.buckets import length_padding
 from functional.data.sources import Source
-from functional.evaluation.evaluate import evaluate_source, evaluation_source
+from functional.evaluation.evaluate import EVALUATION_BATCH_SIZE, evaluate_source, evaluation_source
 from functional.model import Model
 from functional.parallel.layouts import choose_layout
 from functional.training.callbacks import Callback, ProgressBar, as_callback, in_notebook, someone_is_watching
@@ -78,7 +78,8 @@ def fit(
         watchers.append(ProgressBar())
     with model.numerics.scope():
         source = Source(data, partial(check_batch, model), batch_size, length_padding(model))
-        held_out = None if validation is None else evaluation_source(model, validation)
+        larger = batch_size and max(batch_size, min(8 * batch_size, EVALUATION_BATCH_SIZE))  # it keeps no gradients
+        held_out = None if validation is None else evaluation_source(model, validation, larger)
         for repeated in filter(None, (source, held_out) if epochs > 1 else ()):
             repeated.require_repeatable()
         run, saver = Run(model, epochs, source.length, layout, validates=held_out is not None), None

@@ -87,3 +87,11 @@ class BatchMean(functional.Layer):
 def test_a_loss_that_the_graph_has_reduced_is_weighted_by_the_size_of_its_batch():
     model = functional.init(Graph(Input("x", (1,)), Node("mean", BatchMean(), "x"), Output("mean", loss=Minimize())))
     assert evaluate(model, Batch(np.array([[1.0], [2], [9]])), batch_size=2).loss == pytest.approx(4)
+
+
+def test_metrics_are_means_over_the_examples_and_never_replace_a_figure():
+    outputs = Output("x", loss=Minimize()), Output("loss", metric=True), Output("size", metric=True)
+    model = functional.init(Graph((Input("x"), Input("size")), Node("loss", BatchMean(), "size"), outputs))
+    found = evaluate(model, Batch((np.ones((3, 1)), np.array([[1.0], [2], [9]]))), batch_size=2)
+    assert found.figures() == pytest.approx({"loss": 1, "metric/loss": 4, "size": 4})
+    assert "size 4" in repr(found)

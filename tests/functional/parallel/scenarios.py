@@ -1,6 +1,7 @@
 """What the tests of meshes run in fresh interpreters, since the number of devices is fixed when JAX starts."""
 
 import pickle
+import signal
 import sys
 import time
 from pathlib import Path
@@ -69,8 +70,8 @@ def until_killed(folder):
 def two_processes(folder):
     index = jax.process_index()
     results = {"resumed_at": int(load(folder / "long").step)}
-    long_run(folder)
-    results["long"] = outcome(load(folder / "long"), long_run(folder)[1])
+    history = long_run(folder)[1]
+    results["long"] = outcome(load(folder / "long"), history)
     results["tagger"] = outcome(*fit(tagger(), **TAGGING))
     # The shares of the three batches hold 8 + 8, 3 + 13 and 0 + 11 examples.
     x, y = points(43)
@@ -89,6 +90,9 @@ def two_processes(folder):
     with pytest.raises(NonFiniteLossError, match="step 3"):
         fit(classifier(), [*in_batches((x, y), 16), (x[:16] * np.nan, y[:16])], checkpoint=folder / "nan")
     assert int(load(folder / "nan").step) <= 2
+    with pytest.raises(SystemExit):  # in both, though only one has the signal
+        long_run(folder / "signal", lambda run: index and signal.raise_signal(signal.SIGTERM))
+    assert int(load(folder / "signal" / "long").step) == 3
     return results
 
 
