@@ -86,6 +86,11 @@ def refusal(file: SourceFile) -> ConversionError:
     return _error(file, _guess(file))
 
 
+def seems_to_be(file: SourceFile) -> str:
+    """A phrase such as "a PDF document"."""
+    return (_by_start(file, _CERTAIN) or _by_entries(_zip_entries(file)) or _guess(file))[0]
+
+
 def _error(file: SourceFile, guess: Guess) -> ConversionError:
     return ConversionError(f"{file.name} seems to be {guess[0]}. {guess[1]}")
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, BinaryIO
 
-import functional
 from compat import foreign
 from compat.errors import ConversionError
 from compat.sources import Readable, SourceFile
 from functional import Model
+from functional.checkpoints import saving
+from functional.checkpoints.folder import CheckpointError, is_checkpoint
 
 # Tried in this order. Paddle is last because loading its config runs it.
 _CONVERTERS = {
@@ -56,8 +57,9 @@ def load(
     common = {"weights": weights, "values": values or None, "name": name, "version": version, "layout": layout}
     options |= common | {"bug_compatible": bug_compatible or None, "seed": seed}
     given = {option: value for option, value in options.items() if value is not None}
-    kind, loader = _find_loader(file)
-    _check_options(file, kind, loader, given)
+    package = converter_of(file)
+    loader: Callable[..., Model] = import_module(f"{package}.loading").load if package else _load_checkpoint
+    _check_options(file, _CONVERTERS[package] if package else "a dl4jax checkpoint", loader, given)
     if isinstance(weights, str | os.PathLike | bytes):
         foreign.refuse_if_certain(SourceFile.of(weights))
     return loader(file, **given)
@@ -80,11 +82,12 @@ def save(model: Model, target: str | os.PathLike[str] | BinaryIO, **options: Any
     writer(model, target, **options)
 
 
-def _find_loader(file: SourceFile) -> tuple[str, Callable[..., Model]]:
+def converter_of(file: SourceFile) -> str | None:
+    """The package that reads ``file``, or ``None`` for one of our own checkpoints."""
     foreign.refuse_if_certain(file)
-    if _is_checkpoint(file):
-        return "a dl4jax checkpoint", _load_checkpoint
-    for package, kind in _CONVERTERS.items():
+    if file.path is not None and is_checkpoint(file.path):
+        return None
+    for package in _CONVERTERS:
         try:
             converter = import_module(f"{package}.loading")
         except ModuleNotFoundError as error:
@@ -92,7 +95,7 @@ def _find_loader(file: SourceFile) -> tuple[str, Callable[..., Model]]:
                 continue
             raise
         if converter.recognises(file):
-            return kind, converter.load
+            return package
     raise foreign.refusal(file)
 
 
@@ -106,9 +109,9 @@ def _check_options(file: SourceFile, kind: str, loader: Callable[..., Model], gi
         raise ConversionError(f"{file.name} is {kind}, which does not take {' or '.join(unknown)}; {others}")
 
 
-def _is_checkpoint(file: SourceFile) -> bool:
-    return False
-
-
-def _load_checkpoint(file: SourceFile) -> Model:
-    return functional.load(file.path)
+def _load_checkpoint(file: SourceFile, *, best: bool = False) -> Model:
+    assert file.path is not None
+    try:
+        return saving.load(file.path, best=best)
+    except CheckpointError as error:
+        raise ConversionError(str(error)) from error

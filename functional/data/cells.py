@@ -4,11 +4,13 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _BLANKS = " \t\n\u00a0\u202f\u2009\u200b\u3000\ufeff"
 _GROUPERS = " \u00a0\u202f\u2009'\u2019"
+_MISSING = {"", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"}
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _NUMBERS = {
     mark: re.compile(
@@ -31,7 +33,7 @@ class Row(NamedTuple):
 
 
 def split_rows(text: str, separator: str, *, quote: str = '"', skip: int = 0) -> Iterator[Row]:
-    """The rows after the first ``skip`` lines, without empty ones. A space as separator stands for any run of blanks."""
+    """The rows after the first ``skip`` lines, without empty ones. The separator ``" "`` is any run of blanks."""
     lines: Iterable[str] = io.StringIO(text)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -64,6 +66,16 @@ def parse_number(cell: str, decimal: str = ".") -> float | None:
 def looks_numeric(cell: str) -> bool:
     """Whether ``cell`` is a number with either decimal mark."""
     return parse_number(cell) is not None or parse_number(cell, ",") is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether ``cell`` is empty, or is one of the usual words for that."""
+    return cell.lower() in _MISSING
+
+
+def fold(text: str) -> str:
+    """``text`` without the differences of case, spacing and Unicode form that do not make it another word."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def not_a_number(cell: object) -> str:

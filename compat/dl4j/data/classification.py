@@ -129,7 +129,7 @@ class Evaluation(BaseEvaluation):
         self._in_top_n = self._ranked = 0
 
     def eval(self, labels: Any, predictions: Any, mask: Any = None) -> None:
-        """Count one-hot ``labels`` and ``predictions`` ``[batch, classes, ...]``; or ``(predicted, actual)`` indices."""
+        """Count one-hot ``labels`` and ``predictions`` ``[batch, classes, ...]``, or ``(predicted, actual)`` ids."""
         if np.ndim(labels) or np.ndim(predictions):
             super().eval(labels, predictions, mask)
         elif 0 <= min(labels, predictions) <= max(labels, predictions) < len(self._matrix):

@@ -24,7 +24,7 @@ def _column_and_mean(metric: str, what: str) -> tuple[Callable[..., float], Call
 
 
 class RegressionEvaluation(BaseEvaluation):
-    """Figures for predicted quantities: ``()``, ``(numColumns[, precision])``, ``(names[, precision])`` or ``(*names)``."""
+    """Figures for predicted quantities. Takes ``(numColumns or names[, precision])`` or ``(*names)``."""
 
     class Metric(StrEnum):
         """For `scoreForMetric`."""

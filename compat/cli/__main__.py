@@ -1,0 +1,6 @@
+"""``python -m compat.cli``."""
+
+from compat.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

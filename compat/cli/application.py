@@ -1,0 +1,89 @@
+"""Gathers the commands, and turns a user's mistake into a short message."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from compat.cli.convert import convert
+from compat.cli.evaluate import evaluate
+from compat.cli.options import with_option_groups
+from compat.cli.output import printing_warnings
+from compat.cli.predict import predict
+from compat.cli.run import run
+from compat.cli.summary import summary
+from compat.cli.train import train
+
+# The library's messages name Python's arguments.
+_OPTION_FOR = {
+    "values=": "--set 'NAME=VALUE'",
+    "weights=": "--weights FILE",
+    "name=": "--name NAME",
+    "version=": "--release VERSION",
+    "limits(": "--limit NAME=VALUE",
+    "decimal=": "--decimal MARK",
+    "header=": "--header or --no-header",
+    "input_shape": "--input-shape 3,28,28",
+}
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (summary, train, predict, evaluate, convert):
+    app.command()(with_option_groups(command))
+app.command(context_settings={"allow_interspersed_args": False})(run)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"dl4jax {version('dl4jax')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Run Deeplearning4j, legacy Paddle and TensorFlow 1 models on JAX.
+
+    \b
+    Example:
+      dl4jax train examples/DigitsCnn.java --data digits --epochs 20 --out run
+      dl4jax evaluate run --data digits
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int | str | None:
+    """Run the command line on ``arguments``, by default the process's own. Returns the exit status."""
+    try:
+        with printing_warnings():
+            app(args=None if arguments is None else list(arguments), prog_name="dl4jax")
+    except SystemExit as ending:
+        return ending.code
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        if os.environ.get("DL4JAX_TRACEBACK"):
+            raise
+        print(f"error: {_explain(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return f"there is not enough memory. {error}"
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    options = [option for word, option in _OPTION_FOR.items() if re.search(rf"\b{re.escape(word)}", str(error))]
+    options = [option for option in options if option.split()[0] not in str(error)]
+    return f"{error}\nOn the command line: {', '.join(options)}" if options else str(error)

@@ -1,0 +1,81 @@
+"""Images as data: one file, a folder of them, or a folder for each class."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from compat.cli.data.examples import Examples, Request, Words
+from compat.errors import warn
+from compat.limiting import enforce
+from functional import Input
+from functional.data.cells import fold
+from functional.data.images import is_image, list_files, read_image
+from functional.data.labels import listed
+
+_TRAINING, _TESTING = {"train", "training"}, {"test", "testing", "val", "valid", "validation"}
+
+
+def read_images(path: Path, request: Request) -> list[Examples]:
+    """The images at ``path``. Folders named as ``train`` and ``test`` make two parts."""
+    files = list_files(path) if path.is_dir() else [path]
+    images = [file for file in files if is_image(file)]
+    if not images:
+        raise ValueError(f"{path} holds no images")
+    if skipped := [file.name for file in files if not is_image(file)]:
+        warn(f"skipped what is not an image in {path}: {listed(skipped, 3)}")
+    root = path if path.is_dir() else path.parent
+    tops = sorted({file.relative_to(root).parts[0] for file in images})
+    training, testing = ([root / top for top in tops if fold(top) in names] for names in (_TRAINING, _TESTING))
+    if training and testing and any(len(file.relative_to(root).parts) > 2 for file in images):
+        parts = training[0], testing[0]
+        return [_examples([file for file in images if part in file.parents], root, request) for part in parts]
+    return [_examples(images, root, request)]
+
+
+def _examples(files: list[Path], root: Path, request: Request) -> Examples:
+    port, blue_first = request.single_input("an image"), request.preparation.blue_first
+    if blue_first is None:  # as DL4J's loader gave them
+        blue_first = type(request.model.origin).__module__.startswith("compat.dl4j")
+    height, width, channels = _geometry(port, files[0])
+    enforce("elements", len(files) * height * width * channels, f"the number of values in the images of {root}")
+    pixels = np.empty((len(files), height, width, channels), np.float32)
+    for index, file in enumerate(files):
+        pixels[index] = read_image(file, (height, width), channels, bgr=blue_first)
+    examples = Examples({}, files=[file.relative_to(root).as_posix() for file in files])
+    examples.remembered = {"blue_first": blue_first}
+    if port.shape is not None and len(port.shape) < 3:
+        flat = pixels.transpose(0, 3, 1, 2).reshape(len(files), -1)
+        examples.inputs[port.name] = flat if len(port.shape) == 1 else pixels[..., 0]
+    else:
+        examples.inputs[port.name] = pixels.transpose(0, 3, 1, 2) if port.channels_first else pixels
+        examples.remembered["input_shape"] = examples.inputs[port.name].shape[1:]
+    if request.labelled:
+        if loose := [file for file in files if file.parent == root]:
+            raise ValueError(f"{loose[0]} has no class: put each image in a folder that is named after its class")
+        names = [file.parent.name for file in files]
+        words = Words(names, lambda row: str(files[row]), tuple(sorted(set(names))))
+        examples.labels = {output.name: words for output in request.outputs}
+    return examples
+
+
+def _geometry(port: Input, first: Path) -> tuple[int, int, int]:
+    """Height, width and channels: the model's, and where it leaves them open those of the first image."""
+    own = height, width, channels = read_image(first).shape
+    match port.shape:
+        case None:
+            return height, width, channels
+        case (int(size),):
+            for count in (channels, 1, 3):
+                if height * width * count == size:
+                    return height, width, count
+            for count in (1, 3):
+                if (side := math.isqrt(size // count)) ** 2 * count == size:
+                    return side, side, count
+        case (rows, columns):
+            return rows or height, columns or width, 1
+        case (a, b, c):
+            wanted = (b, c, a) if port.channels_first else (a, b, c)
+            height, width, channels = (size or default for size, default in zip(wanted, own, strict=True))
+            return height, width, channels
+    raise ValueError(f"the model takes examples of the shape {list(port.shape)}, which {first} cannot be given as")

@@ -1,0 +1,91 @@
+"""A model with its labelled data: from ``--data``, or from the provider that a Paddle config names."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import functional
+from compat.cli.data.feeding import Feeder
+from compat.cli.options import DataOptions, ModelOptions
+from compat.sources import SourceFile
+from functional import Evaluation, Model
+from functional.checkpoints.folder import is_checkpoint
+from functional.checkpoints.saving import load
+from functional.evaluation.regression import Regression
+
+
+class Training(NamedTuple):
+    """The options of ``train`` that bear on its data. ``resumed`` is the folder of a run to go on with."""
+
+    test_data: str | None
+    holdout: float | None
+    scale_labels: bool
+    resumed: Path | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """``train`` and ``test`` are as `functional.fit` takes them, or ``None``."""
+
+    model: Model
+    train: Any
+    test: Any
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    in_label_units: Callable[[str, Any], Any] = lambda _, array: array
+    for_testing: Callable[[Model], Model] = lambda model: model
+
+    def evaluate(self, model: Model, data: Any, batch_size: int | None = None, **options: Any) -> Evaluation:
+        """`functional.evaluate`, with regression figures in the units of the file's labels."""
+        evaluation = functional.evaluate(self.for_testing(model), data, batch_size=batch_size, **options)
+        reports = dict(evaluation.outputs)
+        for name, report in reports.items():
+            if isinstance(report, Regression):
+                actual, predicted = (self.in_label_units(name, rows) for rows in (report.actual, report.predicted))
+                reports[name] = replace(report, actual=actual, predicted=predicted)
+        return replace(evaluation, outputs=reports)
+
+
+@contextmanager
+def open_job(
+    source: ModelOptions, reading: DataOptions, batch_size: int | None, training: Training | None = None
+) -> Iterator[Job]:
+    """The job for ``train``, or without ``training`` for ``evaluate``. Its data can be read only within."""
+    if reading.data is None:
+        with _provided(source, batch_size, training) as job:
+            yield job
+    elif training is None:
+        feeder = Feeder(source.load_trained(), reading)
+        test = feeder.labelled(reading.data)
+        yield Job(feeder.model, None, test, feeder.classes, feeder.in_label_units)
+    else:
+        data, model = reading.data, source.load()
+        if training.resumed and is_checkpoint(training.resumed):  # it must see the data as the run has so far
+            model = model.replace(attachments=load(training.resumed).attachments)
+            reading = replace(reading, scale=None, normalizer=None)
+        feeder = Feeder(model, reading)
+        parts = feeder.for_training(data, training.test_data, training.holdout, scale_labels=training.scale_labels)
+        yield Job(feeder.model, *parts, feeder.classes, feeder.in_label_units)
+
+
+@contextmanager
+def _provided(source: ModelOptions, batch_size: int | None, training: Training | None) -> Iterator[Job]:
+    from compat.loading import converter_of
+
+    if converter_of(SourceFile.of(source.model)) != "compat.paddle":
+        raise ValueError("give the data with --data: a CSV or .npz file, a folder of images, digits, iris or mnist")
+    from compat.paddle import jobs
+    from compat.paddle.storage import averaged
+
+    arguments = source.arguments()
+    if unknown := sorted(arguments.keys() - {"values", "weights", "version", "seed"}):
+        raise ValueError(f"a Paddle config does not take --{unknown[0].replace('_', '-')}")
+    if training and (training.test_data or training.holdout or training.scale_labels):
+        raise ValueError("--test-data, --holdout and --scale-labels go with --data")
+    with jobs.open_job(source.model, batch_size=batch_size, **arguments) as job:
+        if (job.test if training is None else job.train) is None:
+            raise ValueError(
+                f"{source.model} names no {'training' if training else 'test'} data: give some with --data"
+            )
+        yield Job(job.model, job.train, job.test, for_testing=averaged)

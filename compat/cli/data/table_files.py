@@ -1,0 +1,149 @@
+"""Which of a table's columns go to which input and output."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from compat.cli.data.examples import Examples, Request, Words, classifies, shaped, size_of
+from compat.cli.output import note
+from compat.sources import SourceFile
+from functional.data.cells import fold, is_missing
+from functional.data.labels import listed
+from functional.data.tables import Table, parse_table
+
+_LABEL_NAMES = ("label", "labels", "class", "target")
+
+
+def read_columns(file: SourceFile, request: Request) -> Examples:
+    """An example for each row."""
+    options, stored = request.options, request.preparation
+    separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(options.separator or "", options.separator)
+    table = parse_table(file.text(), file.name, separator=separator, decimal=options.decimal, header=options.header)
+    if table.header and all(_named(table, port.name) for port in request.inputs) and not request.outputs:
+        return Examples({p.name: shaped(table.numbers([table.index(p.name)])[:, 0], p) for p in request.inputs})
+    ignored = _indices(table, options.ignore) if options.ignore else _recall(table, stored.ignored_columns)
+    others = [column for column in range(table.width) if column not in ignored]
+    labels = _label_columns(table, others, request)
+    features = _feature_columns(table, [column for column in others if column not in labels], request)
+    examples = Examples(_inputs(table, features, request), _labels(table, labels, request) if request.labelled else {})
+    examples.remembered = {
+        "feature_columns": tuple(table.header[column] for column in features) if _has_names(table) else (),
+        "label_columns": _titles(table, labels),
+        "ignored_columns": _titles(table, ignored),
+    }
+    return examples
+
+
+def _has_names(table: Table) -> bool:
+    return len({fold(name) for name in table.header if name}) == table.width
+
+
+def _named(table: Table, name: str) -> bool:
+    return fold(name) in map(fold, table.header)
+
+
+def _titles(table: Table, columns: Sequence[int]) -> tuple[str, ...]:
+    return tuple(table.header[column] if _has_names(table) else str(column) for column in columns)
+
+
+def _indices(table: Table, given: Sequence[str]) -> list[int]:
+    """Each of ``given`` is a column, several between commas, or a range such as ``3-5``."""
+    found: list[int] = []
+    for text in given:
+        for part in [text] if _named(table, text) else map(str.strip, text.split(",")):
+            ends = None if _named(table, part) else re.fullmatch(r"(\d+)-(\d+)", part)
+            found += range(table.index(ends[1]), table.index(ends[2]) + 1) if ends else [table.index(part)]
+    return found
+
+
+def _recall(table: Table, titles: Sequence[str]) -> list[int]:
+    return [column for title in titles if (column := table.find(title)) is not None]
+
+
+def _label_columns(table: Table, columns: list[int], request: Request) -> list[int]:
+    """Those of ``--label``, those of the training data, those that the table marks out, or else the last ones."""
+    if request.options.label:
+        return _indices(table, request.options.label)
+    sizes, stored = [size_of(port) for port in request.inputs], request.preparation
+    spare = None if None in sizes else len(columns) - sum(filter(None, sizes))
+    remembered = _recall(table, stored.label_columns)
+    if remembered and (spare != 0 or all(_named(table, title) for title in stored.label_columns)):
+        return remembered
+    if not request.outputs or spare == 0:
+        return []
+    named = [column for column in columns if table.header and fold(table.header[column]) in _LABEL_NAMES]
+    worded = [column for column in columns if column not in table.numeric]
+    for marked in (named, worded if any(map(classifies, request.outputs)) else []):
+        if len(marked) == len(request.outputs) and (spare == len(marked) or request.labelled):
+            return marked
+    if not request.labelled:
+        return []
+    widths = [request.width(port) or 1 for port in request.outputs]
+    usual = sum(1 if classifies(port) else width for port, width in zip(request.outputs, widths, strict=True))
+    last = columns[-(spare if spare in (len(widths), sum(widths)) else usual) :]
+    note(f"Taking the labels of {table.name} from its last column{'s' * (len(last) > 1)}; --label chooses another.")
+    return last
+
+
+def _feature_columns(table: Table, columns: list[int], request: Request) -> list[int]:
+    """In the order of training, where both tables name their columns."""
+    names = request.preparation.feature_columns
+    missing = [name for name in names if not _named(table, name)]
+    if table.header and 0 < len(missing) < len(names):
+        raise ValueError(f"{table.name} lacks columns that the model was trained on: {listed(missing)}")
+    if names and not missing:
+        return [table.index(name) for name in names]
+    if table.header and all(_named(table, port.name) for port in request.inputs) and len(request.inputs) > 1:
+        return [table.index(port.name) for port in request.inputs]
+    return columns
+
+
+def _inputs(table: Table, columns: list[int], request: Request) -> dict[str, Any]:
+    """Several inputs take their columns one after another."""
+    sizes = [size_of(port) for port in request.inputs]
+    if not columns or (None not in sizes and sum(filter(None, sizes)) != len(columns)):
+        wanted = "at least one" if None in sizes else sum(filter(None, sizes))
+        raise ValueError(
+            f"the model takes {wanted} features, but {table.name} has {len(columns)} columns for them "
+            f"({listed(_titles(table, columns))}). Name the labels with --label, and other columns with --ignore"
+        )
+    if None in sizes:
+        port = request.single_input("a table")
+        array = shaped(table.numbers(columns), port)
+        if port.shape is not None and array.ndim != len(port.shape) + 1:
+            shape = ", ".join(str(size or "?") for size in port.shape)
+            raise ValueError(
+                f"the model takes examples of the shape [{shape}]: say how a row fills it, with --input-shape"
+            )
+        return {port.name: array}
+    pieces = np.split(table.numbers(columns), np.cumsum(list(filter(None, sizes)))[:-1], axis=1)
+    return {port.name: shaped(piece, port) for port, piece in zip(request.inputs, pieces, strict=True)}
+
+
+def _labels(table: Table, columns: list[int], request: Request) -> dict[str, Any]:
+    """An output takes a column for each of its values, or one column of classes."""
+    if not columns:
+        return {}
+    widths = [request.width(port) or len(columns) for port in request.outputs]
+    by_kind = [1 if classifies(port) else width for port, width in zip(request.outputs, widths, strict=True)]
+    counts = next((each for each in (widths, by_kind, [1] * len(widths)) if sum(each) == len(columns)), None)
+    if counts is None:
+        raise ValueError(f"the model takes {sum(by_kind)} columns of labels, but --label names {len(columns)}")
+    labels: dict[str, Any] = {}
+    for port, width, count in zip(request.outputs, widths, counts, strict=True):
+        own, columns = columns[:count], columns[count:]
+        is_class = count == 1 and (width > 1 or classifies(port))
+        labels[port.name] = _words(table, own[0]) if is_class else table.numbers(own)
+    return labels
+
+
+def _words(table: Table, column: int) -> Words:
+    texts = table.texts(column)
+    if column in table.numeric and not all(text.isdecimal() for text in texts):
+        table.numbers([column])  # reports a stray word among numbers
+    for row, text in enumerate(texts):
+        if is_missing(text) and text.lower() not in ("none", "-"):
+            raise ValueError(f"{table.place(row, column)}: the label is missing ({text!r})")
+    return Words(texts, lambda row: table.place(row, column))

@@ -1,0 +1,198 @@
+"""The options that commands share."""
+
+import ast
+import dataclasses
+import functools
+import inspect
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from compat.limiting import Limits, limits
+
+if TYPE_CHECKING:
+    from functional import Model
+
+Shape = tuple[int | None, ...]
+
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+BatchSize = Annotated[int | None, Option(min=1, metavar="N", help="Examples in a batch.")]
+Release = Annotated[
+    str | None, Option(metavar="VERSION", help="The release of DL4J or Paddle to follow, in place of the one inferred.")
+]
+BugCompatible = Annotated[bool, Option("--bug-compatible", help="Replay the original's defective gradients.")]
+InputShapes = Annotated[
+    list[str] | None,
+    Option(
+        "--input-shape",
+        metavar="3,28,28",
+        help="One example's shape in the model's own layout, where the file lacks it; ? is a free size.",
+    ),
+]
+
+
+class Scale(StrEnum):
+    """What ``--scale`` takes."""
+
+    NONE = "none"
+    PIXELS = "pixels"
+    STANDARD = "standard"
+    MIN_MAX = "min-max"
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """Which model, and how to convert it."""
+
+    model: Annotated[
+        Path,
+        Argument(
+            metavar="MODEL",
+            help="A DL4J zip, JSON or YAML, Java source, Paddle config, TensorFlow 1 graph or checkpoint folder.",
+        ),
+    ]
+    weights: Annotated[Path | None, Option(metavar="FILE", help="Parameters that are kept apart from MODEL.")] = None
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A value that only the running program knew. Repeat for more."),
+    ] = None
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="Which network, if there are several.")] = None
+    release: Release = None
+    seed: Annotated[int | None, Option(metavar="N", help="For fresh parameters, dropout and shuffling.")] = None
+    bug_compatible: BugCompatible = False
+    best: Annotated[bool, Option("--best", help="Take a checkpoint's best model, not its latest.")] = False
+    limit: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Raise a limit on what a file may ask for.")
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of `compat.load` that were given."""
+        given = {"weights": self.weights, "values": _assignments(self.settings, "--set") or None, "name": self.name}
+        given |= {"version": self.release, "seed": self.seed}
+        flags = {"bug_compatible": self.bug_compatible, "best": self.best}
+        return {key: value for key, value in given.items() if value is not None} | {f: True for f in flags if flags[f]}
+
+    def limits(self) -> dict[str, int]:
+        """The arguments of `compat.limits`."""
+        changes, names = _assignments(self.limit, "--limit"), [field.name for field in dataclasses.fields(Limits)]
+        if not all(
+            name in names and isinstance(value, int | float) and 0 < value < 2**63 for name, value in changes.items()
+        ):
+            raise BadParameter(f"give a positive number for one of {', '.join(names)}", param_hint="--limit")
+        return {name: int(value) for name, value in changes.items()}
+
+    def load(self, **others: Any) -> "Model":
+        """The model."""
+        from compat.loading import load
+
+        return load(self.model, **self.arguments(), **others)
+
+    def load_trained(self) -> "Model":
+        """The model, with a warning if the file describes it but holds no parameters."""
+        from compat.errors import warn
+        from compat.sources import SourceFile
+
+        model, file = self.load(), SourceFile.of(self.model)
+        if model.num_params and not (self.weights or file.is_folder or file.head.startswith(b"PK")):
+            warn(f"{self.model} holds no trained parameters, so these are fresh ones; --weights gives trained ones")
+        return model
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Which data, and how to read it."""
+
+    data: Annotated[
+        str | None,
+        Option(
+            "--data",
+            metavar="DATA",
+            help="A CSV, .npz or .npy file, a saved DL4J DataSet, images, or one of digits, iris and mnist.",
+        ),
+    ] = None
+    label: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="The labels' column, by name or by index from 0, or their array in an .npz. Repeat for more.",
+        ),
+    ] = None
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeat for more.")] = None
+    classes: Annotated[
+        str | None, Option(metavar="A,B,C", help="The names of the classes, in the order of the model's outputs.")
+    ] = None
+    scale: Annotated[
+        Scale | None,
+        Option(
+            case_sensitive=False,
+            help="How to scale the inputs; pixels divides by 255. By default, as when the model was trained.",
+        ),
+    ] = None
+    normalizer: Annotated[Path | None, Option(metavar="FILE", help="A DL4J normaliser to apply.")] = None
+    input_shape: InputShapes = None
+    separator: Annotated[str | None, Option(metavar="CHAR", help="Between a table's cells; by default inferred.")] = (
+        None
+    )
+    decimal: Annotated[str | None, Option(metavar="MARK", help="'.' or ','; by default inferred.")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether a row names the columns; by default inferred.")
+    ] = None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """``command`` as Typer needs it: with the fields of each dataclass parameter as parameters of their own."""
+    parameters = inspect.signature(command).parameters.values()
+    groups = {p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
+
+    @functools.wraps(command)
+    def flat(**given: Any) -> None:
+        built = {name: groups[name](**{field: given.pop(field) for field in fields[name]}) for name in groups}  # type: ignore[operator]
+        with limits(**built["source"].limits()):
+            command(**built, **given)
+
+    own = [parameter for parameter in parameters if parameter.name not in groups]
+    shared = [parameter for name in reversed(groups) for parameter in fields[name].values()]
+    listed = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own + shared]
+    flat.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+    flat.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
+    return flat
+
+
+def parse_shapes(texts: list[str] | None, model: "Model") -> dict[str, Shape]:
+    """The ``--input-shape`` options by input name. Each is ``3,28,28``, in the inputs' order, or ``name=3,28,28``."""
+    names, shapes = [port.name for port in model.graph.inputs], {}
+    for index, text in enumerate(texts or ()):
+        name, _, sizes = text.rpartition("=")
+        parts = re.split(r"\s*[,x]\s*|\s+", sizes.strip("()[], "))
+        if not all(re.fullmatch(r"[1-9][0-9]{0,8}|\?|None|-1", part) for part in parts):
+            raise BadParameter(f"expected sizes such as 3,28,28 or 77,? but got {text!r}", param_hint="--input-shape")
+        if name not in names if name else index >= len(names):
+            raise BadParameter(f"the model's inputs are {', '.join(names)}", param_hint="--input-shape")
+        shapes[name or names[index]] = tuple(int(part) if part.isdecimal() else None for part in parts)
+    return shapes
+
+
+def _assignments(texts: list[str] | None, option: str) -> dict[str, Any]:
+    values = {}
+    for text in texts or ():
+        match = re.fullmatch(r'((?:"[^"]*"|[=!<>]=|[^="])+)=(.*)', text, re.DOTALL)  # a name may be an expression
+        if match is None:
+            raise BadParameter(f"expected NAME=VALUE, not {text!r}", param_hint=option)
+        values[match[1].strip()] = _literal(match[2].strip())
+    return values
+
+
+def _literal(text: str) -> Any:
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return parse(text)
+        except (ValueError, SyntaxError, TypeError):
+            continue
+    return text

@@ -1,0 +1,47 @@
+"""What commands print, besides their own results."""
+
+import json
+import math
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from compat.errors import ConversionWarning
+
+
+@contextmanager
+def printing_warnings() -> Iterator[None]:
+    """Within, each distinct warning is one line on standard error, with no source code."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", ConversionWarning)
+        warnings.showwarning = show
+        yield
+
+
+def note(message: str) -> None:
+    """Tell the user something that is no part of the result."""
+    print(message, file=sys.stderr)
+
+
+def print_json(result: Any) -> None:
+    """Strict JSON, with lists for arrays and ``null`` for a figure that is not finite."""
+    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,43 @@
+"""``dl4jax summary``."""
+
+import dataclasses
+import warnings
+
+from compat.cli.options import AsJson, InputShapes, ModelOptions, parse_shapes
+from compat.cli.output import print_json
+from compat.errors import ConversionWarning
+
+
+def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJson = False) -> None:
+    """Show a model's layers, the release assumed, and whatever the conversion ignored or changed.
+
+    \b
+    Examples:
+      dl4jax summary model.zip
+      dl4jax summary Net.java --set 'iter.inputColumns()=77' --json
+    """
+    from compat.cli.data.feeding import describe_preparation
+    from functional.shapes import infer_specs
+    from functional.summaries import summary_rows
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConversionWarning)
+        model = source.load()
+    notes = list(dict.fromkeys(str(warning.message) for warning in caught))
+    if shapes := parse_shapes(input_shape, model):
+        ports = tuple(dataclasses.replace(port, shape=shapes.get(port.name, port.shape)) for port in model.graph.inputs)
+        model = model.replace(graph=dataclasses.replace(model.graph, inputs=ports))
+        infer_specs(model.graph)  # names the layer that a wrong shape does not fit
+    if as_json:
+        rows = [
+            row._asdict() | {"parameters": int(row.parameters.replace(",", "") or 0)} for row in summary_rows(model)
+        ]
+        result = {
+            "origin": model.origin and str(model.origin),
+            "parameters": model.num_params,
+            "dtype": model.dtype.name,
+        }
+        result |= {"step": model.step, "layers": rows, "data": describe_preparation(model), "warnings": notes}
+        print_json(result)
+    else:
+        print(model.summary(), *describe_preparation(model), *(f"Warning: {text}" for text in notes), sep="\n")

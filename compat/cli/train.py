@@ -1,0 +1,146 @@
+"""``dl4jax train``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+from compat.cli.convert import Format, check_writable, format_of, write
+from compat.cli.evaluate import figures_of
+from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions
+from compat.cli.output import note, print_json
+
+if TYPE_CHECKING:
+    from functional import Run
+
+
+@dataclass(frozen=True)
+class ClusterOptions:
+    """Training on several devices or hosts."""
+
+    devices: Annotated[int | None, Option(min=1, metavar="N", help="Split each batch over this many devices.")] = None
+    shard_parameters: Annotated[
+        bool, Option("--shard-parameters", help="Split the parameters over the devices too.")
+    ] = False
+    coordinator: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="The address of process 0. Under SLURM it is found.")
+    ] = None
+    processes: Annotated[
+        int | None, Option("--processes", "--num-processes", min=1, metavar="N", help="How many train together.")
+    ] = None
+    process_index: Annotated[
+        int | None, Option("--process-index", "--process-id", min=0, metavar="N", help="This one's number, from 0.")
+    ] = None
+
+
+def train(
+    source: ModelOptions,
+    cluster: ClusterOptions,
+    reading: DataOptions,
+    epochs: Annotated[int, Option(min=1, metavar="N", help="Passes over the data, resumed ones included.")] = 10,
+    batch_size: BatchSize = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="PATH", help="A folder for checkpoints, or a file such as model.zip."),
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out, if there is one.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    test_data: Annotated[
+        str | None, Option("--test-data", "--validation", metavar="DATA", help="Data to measure on after each epoch.")
+    ] = None,
+    holdout: Annotated[
+        float | None, Option(min=0, max=1, metavar="FRACTION", help="Keep this share of --data for that instead.")
+    ] = None,
+    scale_labels: Annotated[bool, Option("--scale-labels", help="Apply --scale to numeric labels too.")] = False,
+    shuffle: Annotated[bool, Option(help="Take the examples in a new order each epoch.")] = True,
+    patience: Annotated[
+        int | None, Option(min=1, metavar="N", help="Stop after N epochs with no gain, and keep the best model.")
+    ] = None,
+    tensorboard: Annotated[Path | None, Option(metavar="DIR", help="Write TensorBoard's event files here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model with its own loss and optimiser.
+
+    \b
+    Examples:
+      dl4jax train examples/DigitsCnn.java --data digits --epochs 20
+      dl4jax train conf.json --data flowers.csv --label species --scale standard --out run
+      dl4jax train trainer_config.py --out run --resume
+    """
+    from functional.parallel.processes import is_primary, join_processes
+
+    join_processes(cluster.coordinator, cluster.processes, cluster.process_index)
+
+    from functional.training.checkpointing import Checkpoints
+
+    import functional
+    from compat.cli.data.jobs import Training, open_job
+    from functional.parallel.meshes import device_mesh
+
+    out = out or (source.model if resume and source.model.is_dir() else None)
+    form = out and (format_of(out) or Format.CHECKPOINT)
+    folder = out if form == Format.CHECKPOINT else None
+    _check_folder(folder, source.model, resume, overwrite)
+    mesh = device_mesh(cluster.devices) if cluster.devices or cluster.shard_parameters else None
+    training = Training(test_data, holdout, scale_labels, folder if resume else None)
+    with open_job(source, reading, batch_size, training) as job:
+        if out and form:
+            check_writable(job.model, out, form)
+        try:
+            model, history = functional.fit(
+                job.model,
+                job.train,
+                epochs=epochs,
+                batch_size=batch_size,
+                shuffle=shuffle,
+                validation=job.test,
+                callbacks=_callbacks(patience, tensorboard, silent=as_json or not is_primary()),
+                checkpoint=folder and Checkpoints(folder, resume=resume),
+                mesh=mesh,
+                shard_parameters=cluster.shard_parameters,
+            )
+        except KeyboardInterrupt:
+            note(f"Interrupted. The run is saved in {folder}: add --resume to go on." if folder else "Interrupted.")
+            raise Exit(130) from None
+        if out and form and not folder and is_primary():
+            write(model, out, form)
+        part, data = ("train", job.train) if job.test is None else ("test", job.test)
+        evaluation = job.evaluate(model, data, mesh=mesh)
+    if not is_primary():
+        return
+    if as_json:
+        result = {"epochs": history.epochs, "steps": model.step, part: figures_of(evaluation, job.classes)}
+        print_json(result | {"out": out and str(out)})
+        return
+    for name, value in evaluation.figures().items():
+        print(f"{part} {name} {value:.4f}" if 1e-3 <= abs(value) < 1e6 else f"{part} {name} {value:.4g}")
+    note(f"Saved in {out}" if out else "The model was not saved: --out FOLDER keeps it.")
+
+
+def _check_folder(folder: Path | None, model: Path, resume: bool, overwrite: bool) -> None:
+    from functional.checkpoints.folder import is_checkpoint
+
+    if resume and (folder is None or overwrite):
+        raise ValueError("--resume needs --out with the folder of the run, and does not go with --overwrite")
+    if folder and is_checkpoint(folder) and not (resume or overwrite or (model.exists() and folder.samefile(model))):
+        raise ValueError(f"{folder} already holds a run: add --resume to go on with it, or --overwrite to replace it")
+
+
+def _callbacks(patience: int | None, tensorboard: Path | None, *, silent: bool) -> list[Any]:
+    from functional.training.stopping import EarlyStopping
+
+    from functional.training.callbacks import someone_is_watching
+    from functional.training.history import format_figures
+
+    def print_epoch(run: "Run") -> None:
+        print(f"epoch {len(run.history.epochs)}/{run.epochs}: {format_figures(run.history.epochs[-1])}", flush=True)
+
+    callbacks: list[Any] = [] if silent or someone_is_watching() else [print_epoch]  # a terminal has the bar
+    if patience is not None:
+        callbacks.append(EarlyStopping(patience=patience))
+    if tensorboard is not None:
+        from functional.tensorboard import TensorBoard
+
+        callbacks.append(TensorBoard(tensorboard))
+    return callbacks

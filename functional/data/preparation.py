@@ -1,0 +1,33 @@
+"""What training learnt about its data, kept with the model."""
+
+from dataclasses import dataclass
+
+from functional.data.scaling import Scaling
+from functional.static import Static
+
+
+@dataclass(frozen=True)
+class Preparation(Static):
+    """How files become a model's arrays. `dl4jax train` attaches it: ``model.attachment(Preparation)``.
+
+    The model itself never applies it.
+
+    Attributes:
+        classes: For each output that takes labels, the names of its classes, or none if they are numbered.
+        feature_columns: The names of a table's columns that are the inputs, if it had a header.
+        label_columns: The names, or else the indices, of those that are the labels.
+        ignored_columns: Likewise for those that are neither.
+        input_shape: One example's shape, if the model leaves it open.
+        input_scalings: For each input, what was applied to it or ``None``; empty if that was never decided.
+        label_scalings: Likewise for each output that takes labels.
+        blue_first: Whether colour images were given as blue, green and red; ``None`` if there were no images.
+    """
+
+    classes: tuple[tuple[str, ...], ...] = ()
+    feature_columns: tuple[str, ...] = ()
+    label_columns: tuple[str, ...] = ()
+    ignored_columns: tuple[str, ...] = ()
+    input_shape: tuple[int | None, ...] | None = None
+    input_scalings: tuple[Scaling | None, ...] = ()
+    label_scalings: tuple[Scaling | None, ...] = ()
+    blue_first: bool | None = None
