@@ -1,10 +1,12 @@
 """Settles the shape of one example, from what the user gave and what the graph knows."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from functional.graph import Graph
 from functional.ports import Input
+from functional.shapes import infer_specs
 
 Shape = Sequence[int | None]
 Shapes = Mapping[str, Shape | None]
@@ -18,7 +20,7 @@ def candidate_shapes(graph: Graph, ports: list[Input], given: InputShape) -> lis
     declared = {port.name: _checked(port, chosen[port.name]) if port.name in chosen else port.shape for port in ports}
     completed = dict(declared)
     for port in ports:
-        shape, features = declared[port.name], _expected_features(graph, port)
+        shape, features = declared[port.name], _expected_features(graph, port, completed)
         if shape is None and port.name not in chosen:
             if features is None:
                 raise ValueError(
@@ -27,8 +29,7 @@ def candidate_shapes(graph: Graph, ports: list[Input], given: InputShape) -> lis
                 )
             declared[port.name] = completed[port.name] = (features,)  # it may have any number of axes: take rows
         elif shape and not port.ids:
-            axis = 0 if port.channels_first else len(shape) - 1
-            completed[port.name] = (*shape[:axis], shape[axis] or features, *shape[axis + 1 :])
+            completed[port.name] = _with_features(port, shape, features)
     return [declared] if completed == declared else [declared, completed]
 
 
@@ -56,6 +57,30 @@ def _checked(port: Input, shape: Shape | None) -> Shape | None:
     raise ValueError(f"one example of input {port.name!r} has the shape {port.shape}, not {shape}")
 
 
-def _expected_features(graph: Graph, port: Input) -> int | None:
+def _with_features(port: Input, shape: Shape | None, features: int | None) -> Shape:
+    shape = shape or (None,)
+    axis = 0 if port.channels_first else len(shape) - 1
+    return *shape[:axis], shape[axis] or features, *shape[axis + 1 :]
+
+
+def _expected_features(graph: Graph, port: Input, shapes: Shapes) -> int | None:
+    """The features that make the first layer which states its own fit. Others may be merged in on the way."""
     readers = (node for node in graph.nodes if node.in_features and port.name in graph.ancestors(node.inputs[:1]))
-    return next((node.in_features for node in readers), None)
+    reader = next(readers, None)
+    if reader is None or reader.in_features is None:
+        return None
+    source, expected, before = reader.inputs[0], reader.in_features, graph.ancestors(reader.inputs[:1])
+
+    def arriving(features: int) -> int | None:
+        trial = {**shapes, port.name: _with_features(port, shapes[port.name], features)}
+        inputs = tuple(replace(other, shape=trial.get(other.name)) for other in graph.inputs)  # type: ignore[arg-type]
+        try:
+            spec = infer_specs(Graph(inputs, tuple(node for node in graph.nodes if node.name in before), ()))[source]
+        except ValueError:
+            return None
+        return spec.shape[-1] if spec else None
+
+    first, second = arriving(expected), arriving(expected + 1)
+    if first is None or second is None or first == second:
+        return expected
+    return max(1, expected - (first - expected) // (second - first))

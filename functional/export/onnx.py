@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import jax
+
 from functional.export.input_shapes import InputShape
 from functional.export.primitives import replay
 from functional.export.signatures import Signature, trace
@@ -54,6 +56,8 @@ def _convert(model: Model, input_shape: InputShape, masks: bool) -> bytes:
 
     with model.numerics.scope():
         signature, traced = trace(model, input_shape, masks)
+        for scope in {size.scope for x in traced.in_avals for size in x.shape if jax.export.is_symbolic_dim(size)}:
+            scope.__deepcopy__ = partial(_itself, scope)  # jax2onnx copies its sizes, which a scope does not survive
         try:
             with _quietly():
                 proto = jax2onnx.to_onnx(
@@ -63,6 +67,7 @@ def _convert(model: Model, input_shape: InputShape, masks: bool) -> bytes:
                     opset=_OPSET,
                     enable_double_precision=model.numerics.dtype == "float64",
                 )
+            _forget_inner_shapes(proto.graph)
             _name_ports(proto.graph, signature)
             data: bytes = proto.SerializeToString()
             signature.verify(partial(_run, data))
@@ -72,6 +77,10 @@ def _convert(model: Model, input_shape: InputShape, masks: bool) -> bytes:
     return data
 
 
+def _itself(scope: object, memo: object) -> object:
+    return scope
+
+
 def _run(data: bytes, *arrays: Any) -> Any:
     import onnxruntime
 
@@ -79,6 +88,15 @@ def _run(data: bytes, *arrays: Any) -> Any:
     options.log_severity_level = 4  # its errors are raised as well
     session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
     return session.run(None, {port.name: array for port, array in zip(session.get_inputs(), arrays, strict=True)})
+
+
+def _forget_inner_shapes(graph: Any) -> None:
+    """jax2onnx can give two free sizes one name, and onnxruntime then shares buffers between them."""
+    del graph.value_info[:]
+    for body in (attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g")):
+        _forget_inner_shapes(body)
+        for axis in (axis for port in (*body.input, *body.output) for axis in port.type.tensor_type.shape.dim):
+            axis.ClearField("dim_param")
 
 
 def _name_ports(graph: Any, signature: Signature) -> None:
