@@ -37,7 +37,7 @@ def summary_rows(model: "Model") -> list[Row]:
         spec, count = specs.get(node.name), _count(model, node.name)
         order = port_of(graph, node.name).outer_shape(tuple(range(len(spec.shape)))) if spec else ()
         shape = str(Spec(tuple(spec.shape[axis] for axis in order))) if spec else "?"
-        kind = type(node.layer).__name__ + (" (frozen)" if node.frozen else "")
+        kind = getattr(node.layer, "kind_name", type(node.layer).__name__) + (" (frozen)" if node.frozen else "")
         rows.append(Row(node.name, kind, ", ".join(node.inputs), shape, f"{count:,}" if count else ""))
     return rows
 

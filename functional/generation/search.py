@@ -105,8 +105,8 @@ def beam_search(
 
     empty = _no_paths(log_probs, width, max_length)
     root = empty._replace(scores=empty.scores.at[:, 0].set(0))
-    tiled = jax.tree.map(lambda x: jnp.repeat(x, width, 0), (log_probs, state))
-    best: Paths = jax.lax.while_loop(promising, extend, (0, root, empty, *tiled))[2]
+    first: tuple[Any, ...] = (0, root, empty, *jax.tree.map(lambda x: jnp.repeat(x, width, 0), (log_probs, state)))
+    best: Paths = jax.lax.while_loop(promising, extend, first)[2]
     found = best.scores != -jnp.inf
     return Paths(best.ids * found[..., None], best.lengths * found, best.scores)
 

@@ -23,7 +23,7 @@ class DotAttention(Layer):
         query, keys, *values = inputs
         if keys.value.ndim != 3 or query.value.ndim not in (2, 3) or len(values) > 1:
             raise ValueError("it expects a query, keys [batch, steps, n], and optionally values [batch, steps, m]")
-        queries = fill_padding(query.value, query.mask).reshape(len(keys.value), -1, query.value.shape[-1])
+        queries = fill_padding(query.value, query.mask).reshape(keys.value.shape[0], -1, query.value.shape[-1])
         scores = _product(queries, fill_padding(keys.value, keys.mask).swapaxes(1, 2)) * queries.shape[-1] ** -0.5
         y = jax.nn.softmax(scores, where=None if keys.mask is None else keys.mask[:, None] != 0)
         if values:

@@ -138,7 +138,7 @@ class OverTime(Layer):
         """The memories before the first step, given the layer's inputs by the names that the step has for them."""
         arrays = [*params.values(), *(x.value for x in given.values())]
         floating = next((x.dtype for x in arrays if jnp.issubdtype(x.dtype, jnp.floating)), jnp.dtype("float32"))
-        size, memories = len(next(iter(given.values())).value), {}
+        size, memories = next(iter(given.values())).value.shape[0], {}
         for memory in self.memories:
             port = self._ports[memory.name]
             if memory.boot:

@@ -4,7 +4,7 @@ import pytest
 
 import functional
 import zoo
-from functional.generation.decoding import generate
+from functional import generate
 
 TEXTS = ["good", "a good film", "a bad film", "bad"]
 VOCABULARY = zoo.Vocabulary.fit(TEXTS)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from jax import Array
 
-from functional import Graph, Layer, Model, chain
-from functional.generation.decoding import Decoding
+from functional import Decoding, Graph, Layer, Model, chain
 from functional.layers import LSTM, Dense, Dropout, Embedding
 from functional.optimizers import Adam, Clipped
 from zoo.models.base import Architecture, agreed, classes, tokens

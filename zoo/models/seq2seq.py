@@ -4,13 +4,24 @@ from dataclasses import dataclass
 
 from jax import Array
 
-from functional import Graph, Input, Model, Node, Output
+from functional import Decoding, Graph, Input, Model, Node, Output
 from functional.activations import Tanh
-from functional.generation.decoding import Decoding
 from functional.initializers import Normal
-from functional.layers import LSTM, Bidirectional, Dense, Dropout, Embedding, LastStep, Merge, RepeatOverTime, Subset
-from functional.layers.attention import DotAttention
-from functional.layers.over_time import Cell, Memory, OverTime
+from functional.layers import (
+    LSTM,
+    Bidirectional,
+    Cell,
+    Dense,
+    DotAttention,
+    Dropout,
+    Embedding,
+    LastStep,
+    Memory,
+    Merge,
+    OverTime,
+    RepeatOverTime,
+    Subset,
+)
 from functional.optimizers import Adam, Clipped
 from zoo.models.base import ReadsTokens, agreed, classes, tokens
 from zoo.text.vocabulary import END, PADDING, START, Target, Vocabulary

@@ -98,7 +98,8 @@ def read_vectors(path: str | os.PathLike[str], *, limit: int | None = None) -> W
         raise ValueError(f"limit must be at least 1, not {limit}")
     with open(path, "rb") as raw:
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw)
-        words, values = [], bytearray()
+        words: list[str] = []
+        values = bytearray()
         try:
             for word, vector in islice(_entries(stream), limit):
                 if not np.isfinite(vector).all():
