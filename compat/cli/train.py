@@ -72,11 +72,10 @@ def train(
 
     join_processes(cluster.coordinator, cluster.processes, cluster.process_index)
 
-    from functional.training.checkpointing import Checkpoints
-
     import functional
     from compat.cli.data.jobs import Training, open_job
     from functional.parallel.meshes import device_mesh
+    from functional.training.checkpointing import Checkpoints
 
     out = out or (source.model if resume and source.model.is_dir() else None)
     form = out and (format_of(out) or Format.CHECKPOINT)
@@ -128,10 +127,9 @@ def _check_folder(folder: Path | None, model: Path, resume: bool, overwrite: boo
 
 
 def _callbacks(patience: int | None, tensorboard: Path | None, *, silent: bool) -> list[Any]:
-    from functional.training.stopping import EarlyStopping
-
     from functional.training.callbacks import someone_is_watching
     from functional.training.history import format_figures
+    from functional.training.stopping import EarlyStopping
 
     def print_epoch(run: "Run") -> None:
         print(f"epoch {len(run.history.epochs)}/{run.epochs}: {format_figures(run.history.epochs[-1])}", flush=True)

@@ -201,7 +201,7 @@ def _find_separator(text: str) -> str:
 
     found = {separator: sample(separator) for separator in (*_SEPARATORS, " ")}
     best = max(_SEPARATORS, key=lambda separator: found[separator][:2])
-    if found[" "][0] and found[" "][2] < found[best][2]:
+    if found[" "][0] >= max(found[best][0], 1) and found[" "][2] < found[best][2]:
         return " "
     return best if found[best][1] else ","
 
@@ -236,6 +236,8 @@ def _find_header(rows: list[Row], header: bool | None) -> tuple[list[str], list[
     numeric = numeric or _numeric_columns(rows[-1:], width)
 
     def is_data(row: Row) -> bool:
+        if not numeric:
+            return row is not rows[0]
         cells = [row.cells[column] for column in numeric if column < len(row.cells)]
         if len(row.cells) < width:
             return looks_numeric(row.cells[0])

@@ -8,6 +8,7 @@ from jax.dtypes import bfloat16
 
 import compat
 from compat.dl4j.arrays import is_array, read_array, write_array
+from tests.mutations import outcomes
 
 
 def utf(text):
@@ -82,17 +83,9 @@ def test_damage_is_named(data, message):
 
 
 def test_mutations_give_an_array_or_our_error(rng):
-    outcomes = set()
     for original in (BARE, stored([2, 3], [3, 1], range(6)), written(np.ones((2, 2, 2)))):
-        for _ in range(700):
-            data = bytearray(original)
-            for place in rng.integers(len(data), size=rng.integers(1, 4)):
-                data[place] = rng.choice([0, 1, 127, 128, 255, rng.integers(256)])
-            try:
-                outcomes.add(type(read(data).copy()))
-            except compat.ConversionError as error:
-                outcomes.add(type(error))
-    assert outcomes == {np.ndarray, compat.ConversionError}
+        found = outcomes(lambda data: read(data).copy(), original, rng, 700, compat.ConversionError)
+        assert found == {"read", "refused"}
 
 
 def test_files_of_real_nd4j(shared):
