@@ -17,7 +17,7 @@ import numpy as np
 from functional.checkpoints.arrays import orbax
 from functional.checkpoints.folder import CheckpointError, Save, is_checkpoint, prepare
 from functional.checkpoints.records import describe_model
-from functional.checkpoints.saving import Folder, absolute, begin_save, read_model, warn_of_code
+from functional.checkpoints.saving import Folder, absolute, begin_save, read_model, snapshot_model, warn_of_code
 from functional.data.batch import Batch
 from functional.data.sources import ArrayBatches
 from functional.model import Model
@@ -174,8 +174,7 @@ class Saver(Callback):
         saved = read_model(found, name, model, model.optimizer, where)
         if describe_model(saved)[0]["graph"] != describe_model(model)[0]["graph"] or saved.dtype != model.dtype:
             raise self._foreign("with other layers or another dtype")
-        resumed: Model = jax.tree.unflatten(jax.tree.structure(model), jax.tree.leaves(saved))
-        return resumed
+        return snapshot_model(jax.tree.unflatten(jax.tree.structure(model), jax.tree.leaves(saved)))
 
     def _foreign(self, how: str) -> CheckpointError:
         return CheckpointError(

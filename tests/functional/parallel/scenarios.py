@@ -72,7 +72,8 @@ def two_processes(folder):
     results = {"resumed_at": int(load(folder / "long").step)}
     history = long_run(folder)[1]
     results["long"] = outcome(load(folder / "long"), history)
-    results["tagger"] = outcome(*fit(tagger(), **TAGGING))
+    fit(tagger(), **TAGGING | {"epochs": 2}, checkpoint=folder / "whole")
+    results["tagger"] = outcome(*fit(tagger(), **TAGGING, checkpoint=Checkpoints(folder / "whole", every=1)))
     # The shares of the three batches hold 8 + 8, 3 + 13 and 0 + 11 examples.
     x, y = points(43)
     cuts = [[(0, 8), (16, 19)], [(8, 16), (19, 32), (32, 43)]][index]
