@@ -37,7 +37,9 @@ def read_scalars(source: Readable) -> dict[str, Curve]:
                 for entry in event.summary.value:
                     kind = entry.WhichOneof("value")
                     # TensorFlow 2 logs tensors, and names their kind only in a tag's first entry.
-                    if kind == "tensor" and (entry.metadata.plugin_data.plugin_name == "scalars" or entry.tag in points):
+                    if kind == "tensor" and (
+                        entry.metadata.plugin_data.plugin_name == "scalars" or entry.tag in points
+                    ):
                         points[entry.tag].append((event.step, _single_value(entry), event.wall_time))
                     elif kind == "simple_value":
                         points[entry.tag].append((event.step, entry.simple_value, event.wall_time))

@@ -20,7 +20,9 @@ def with_feeds(
     for step in (_find(steps, name) for name in inputs):
         shape = _of_output(step, "output_shapes") or step.get("shape")
         steps[step.name] = Step(step.name, "Placeholder", (), (("dtype", _dtype(step)), ("shape", shape)))
-    always, training = ({_find(steps, name).name: x for name, x in given.items()} for given in (values, training_values))
+    always, training = (
+        {_find(steps, name).name: x for name, x in given.items()} for given in (values, training_values)
+    )
     for name in always | training:
         step = steps[name]
         default = steps[step.inputs[0]].get("value") if step.op == "PlaceholderWithDefault" and step.inputs else None
@@ -28,7 +30,9 @@ def with_feeds(
         if value is None:
             raise ConversionError(f"{name!r} has a value for training, so it needs one in `values` too")
         during = _tensor(step, training[name]) if name in training else value
-        steps[name] = replace(step, op="Fixed", inputs=(), attributes=(("training_value", during), ("value", value)), output=0)
+        steps[name] = replace(
+            step, op="Fixed", inputs=(), attributes=(("training_value", during), ("value", value)), output=0
+        )
     return steps
 
 
@@ -61,6 +65,8 @@ def _dtype(step: Step) -> str:
 
 def _tensor(step: Step, value: Any) -> Tensor:
     array = np.asarray(value)
-    if array.dtype.kind not in "biuf" or (np.dtype(_dtype(step)).kind != "f" and (array.astype(_dtype(step)) != array).any()):
+    if array.dtype.kind not in "biuf" or (
+        np.dtype(_dtype(step)).kind != "f" and (array.astype(_dtype(step)) != array).any()
+    ):
         raise ConversionError(f"the value of {step.name!r} must be {_dtype(step)}, not {value!r}")
     return Tensor.of(array.astype(_dtype(step)))

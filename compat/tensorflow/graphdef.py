@@ -20,7 +20,9 @@ _BINARY = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\n[\x80-\xff]?[\x01-\x7f][\
 # A MetaGraphDef begins with the definitions of the operations that it uses, after an optional version.
 _META = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f](\n.[ -~]*)?\x12[\x80-\xff]{0,4}[\x00-\x7f]\n.{1,2}\n.[A-Z]\w", re.S)
 _TEXT = re.compile(r"(\s|#[^\n]*\n)*+node\s*:?\s*[{<]\s*(name|op)\s*:")
-_IDLE_ATTRIBUTES = re.compile(r"_(?!gradient_op_type).*|T(?!$).*|[NU]|Index|SrcT|seed2?|use_(cudnn_on_gpu|locking)|grad_.")
+_IDLE_ATTRIBUTES = re.compile(
+    r"_(?!gradient_op_type).*|T(?!$).*|[NU]|Index|SrcT|seed2?|use_(cudnn_on_gpu|locking)|grad_."
+)
 _META_GRAPH_FIELD = 2
 
 

@@ -72,7 +72,9 @@ def normalize_batch(call: Call, x: Any, scale: Any, offset: Any, mean: Any, vari
         mean, variance = jnp.mean(x, axes), jnp.var(x, axes)
         count = jnp.asarray(x.size // mean.size, variance.dtype)
         fresh = mean, variance * count / jnp.maximum(count - 1, 1)
-        blend = (new if factor == 1 else (1 - factor) * old + factor * new for old, new in zip(reported, fresh, strict=True))
+        blend = (
+            new if factor == 1 else (1 - factor) * old + factor * new for old, new in zip(reported, fresh, strict=True)
+        )
         reported = jax.lax.stop_gradient(tuple(blend))
     gain = scale * jax.lax.rsqrt(variance + call.get("epsilon", 1e-4))
     centre, gain, offset = (_per_channel(call, vector, x.ndim) for vector in (mean, gain, offset))

@@ -114,7 +114,9 @@ def _nodes(flow: Dataflow, training: Training, names: list[str]) -> list[Node]:
             enforce("elements", elements := elements + math.prod(filter(None, shape)), "the size of the variables")
             is_state = step.name in assigned or not str(step.get("dtype", "float")).startswith("float")
             frozen = bool(training.applies) and not is_state and step.name not in training.applies | training.tables
-            nodes.append(Node(step.name, (State if is_state else Variable)(flow.initializer(step.name)), (), frozen=frozen))
+            nodes.append(
+                Node(step.name, (State if is_state else Variable)(flow.initializer(step.name)), (), frozen=frozen)
+            )
         elif step.op not in PLACEHOLDERS:
             operation = flow.operation([step.name], lambda name, own=step.name: name != own and name not in inlined)  # type: ignore[misc]
             enforce("iterations", copies := copies + len(operation.steps), "the number of constant operations")

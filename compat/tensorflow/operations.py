@@ -68,6 +68,13 @@ def _cast(call: Call, x: Any) -> Any:
     return to_jax(x).astype(available(call["DstT"])) if call.xp is jnp or x.dtype == object else x.astype(call["DstT"])
 
 
+def _multiply(call: Call, x: Any, y: Any) -> Any:
+    """Rounded before it is added to. XLA would fuse the two, and a small residual magnifies that last bit."""
+    product = _numpy("multiply")(call, x, y)
+    is_traced_float = call.xp is jnp and jnp.issubdtype(product.dtype, jnp.floating)
+    return jnp.where(product != product, jnp.nan, product) if is_traced_float else product
+
+
 def _divide(call: Call, x: Any, y: Any) -> Any:
     if jnp.issubdtype(x.dtype, jnp.floating):
         return _numpy("divide")(call, x, y)
@@ -194,7 +201,7 @@ _TABLE: dict[str, Function] = {
     "AssignAdd AssignAddVariableOp Add AddV2": _numpy("add"),
     "AssignSub AssignSubVariableOp Sub": _numpy("subtract"),
     # Arithmetic
-    "Mul": _numpy("multiply"),
+    "Mul": _multiply,
     "RealDiv Div": _divide,
     "DivNoNan": _jax(lambda x, y: jnp.where(y == 0, 0, x / jnp.where(y == 0, 1, y))),
     "FloorDiv": _numpy("floor_divide"),
@@ -260,7 +267,9 @@ _TABLE: dict[str, Function] = {
     "Relu6": _jax(jax.nn.relu6),
     "LeakyRelu": lambda call, x: jnp.where(x > 0, x, call.get("alpha", 0.2) * x),
     "Elu": _jax(jax.nn.elu),
-    "Selu": _jax(lambda x: jnp.where(x == 0, jax.nn.selu(1.0) * x, jax.nn.selu(x))),  # the slope at 0 is the right-hand one
+    "Selu": _jax(
+        lambda x: jnp.where(x == 0, jax.nn.selu(1.0) * x, jax.nn.selu(x))
+    ),  # the slope at 0 is the right-hand one
     "Sigmoid": _jax(jax.nn.sigmoid),
     "Softplus": _jax(jax.nn.softplus),
     "Softsign": _jax(jax.nn.soft_sign),

@@ -27,7 +27,9 @@ class Computed(Schedule):
 
     def __call__(self, clock: Clock) -> Array:
         counts = zip(self.operation.arguments, self.starts, strict=True)
-        return self.operation.result({name: jnp.asarray(start + clock.step) for name, start in counts}, Context(1, True))
+        return self.operation.result(
+            {name: jnp.asarray(start + clock.step) for name, start in counts}, Context(1, True)
+        )
 
 
 @dataclass(frozen=True)

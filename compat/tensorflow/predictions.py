@@ -24,19 +24,25 @@ def prediction_behind(flow: Dataflow, loss: str) -> str:
     layers = [name for name in order if name in fed and variables[name]]
     unlabelled = [name for name in layers if data[name] and data[name] < data[loss]]
     best = max(unlabelled or layers, key=lambda name: len(variables[name]), default=loss)
+    return _finished(flow, best, set(order), fed)
+
+
+def _finished(flow: Dataflow, name: str, scored: set[str], fed: set[str]) -> str:
+    """``name``, or the last of the steps after it that shape it but are not yet part of the loss."""
 
     def followers(name: str) -> list[str]:
-        return [reader for reader in flow.readers[name] if reader in data and flow[reader].op not in SHAPE_READERS]
+        return [reader for reader in flow.readers[name] if reader in scored and flow[reader].op not in SHAPE_READERS]
 
-    loss_scopes = tuple(f"{name.partition(':')[0].removesuffix('/' + flow[name].op)}/" for name in order if "CrossEntropy" in flow[name].op)
-    while len(after := followers(best)) == 1:
+    entropies = (flow[name] for name in scored if "CrossEntropy" in flow[name].op)
+    loss_scopes = tuple(step.name.removesuffix(f"/{step.op}") + "/" for step in entropies)
+    while len(after := followers(name)) == 1:
         step = flow[after[0]]
-        joins = sum(source in fed and bool(variables[source] or data[source] or flow[source].op in PLACEHOLDERS) for source in step.inputs) > 1
+        meets_data = step.op != "Reshape" and any(source in fed for source in step.inputs if source != name)
         guards_log = step.op not in _ACTIVATIONS and any(flow[name].op == "Log" for name in followers(step.name))
-        if step.op not in _FINISHES or joins or guards_log or step.name.startswith(loss_scopes):
+        if step.op not in _FINISHES or meets_data or guards_log or step.name.startswith(loss_scopes):
             break
-        best = step.name
-    return best
+        name = step.name
+    return name
 
 
 def ends(flow: Dataflow, forward: Collection[str]) -> list[str]:

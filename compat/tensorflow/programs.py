@@ -54,6 +54,11 @@ class Operation(Layer):
 
     streamable = False
 
+    @property
+    def kind_name(self) -> str:
+        """What summaries and diagrams call this layer."""
+        return self.steps[-1].op
+
     def values(self, arguments: Mapping[str, Any], context: Context) -> dict[str, Any]:
         """The arguments and every step's value, by name."""
         values = dict(arguments)

@@ -27,9 +27,13 @@ def sparse_updates(flow: Dataflow, steps: list[str], is_gradient: Callable[[str]
     for optimizer, expected in forms.items():
         for variable in flow.having(VARIABLES):
             own = [name for name in steps if name.startswith(f"{optimizer}/update_{variable}/")]
-            writes = {_plain(flow[name].op) for name in own if WRITES.fullmatch(flow[name].op) or flow[name].op in ASSIGNMENTS}
+            writes = {
+                _plain(flow[name].op) for name in own if WRITES.fullmatch(flow[name].op) or flow[name].op in ASSIGNMENTS
+            }
             outside = (source for name in own for source in flow[name].inputs if not source.startswith(f"{optimizer}/"))
-            adjusted = any(not is_gradient(source) and any(map(is_gradient, flow.ancestors([source]))) for source in outside)
+            adjusted = any(
+                not is_gradient(source) and any(map(is_gradient, flow.ancestors([source]))) for source in outside
+            )
             if writes in expected and not adjusted:
                 found[variable] = own
     return found

@@ -71,7 +71,9 @@ class Training:
         known = [step for step in self.applies.values() if step.op in optimizers.RULES]
         read = [name for step in known for role in "hg" for name in _inputs(step, role)]
         steps = [self.flow[name] for name in self.flow.ancestors(read, stop=self.is_gradient)]
-        return [step for step in (*steps, *self.applies.values()) if step not in known and not self.is_gradient(step.name)]
+        return [
+            step for step in (*steps, *self.applies.values()) if step not in known and not self.is_gradient(step.name)
+        ]
 
     def optimizer(self, weights: Mapping[str, Array]) -> Optimizer:
         """The optimiser. ``weights`` are the variables that do not start from their initialisers."""
@@ -85,7 +87,9 @@ class Training:
         if all(self._passes_on(route) for route in routes):
             return rule
         if self.tables:
-            raise ConversionError(f"adjusting gradients is not supported beside the sparse ones of {min(self.tables)!r}")
+            raise ConversionError(
+                f"adjusting gradients is not supported beside the sparse ones of {min(self.tables)!r}"
+            )
         known = {name for route in routes for name in (route.raw, route.variable)}
         operation = self.flow.operation([route.adjusted for route in routes], self._is_source)
         if unknown := [name for name in operation.arguments if name not in known]:
@@ -135,7 +139,9 @@ class Training:
         read = self.flow.ancestors(_inputs(step, "-")) if step.op in optimizers.RULES else []
         powers = [name for name in read if self.flow[name].op in VARIABLES]
         is_slot = step.op.endswith("ScatterAdd") and sources and sources[0].rpartition("/")[0] in self.tables
-        return [name for name in sources if (is_slot and name == sources[0]) or name.startswith(f"{sources[0]}/")] + powers
+        return [
+            name for name in sources if (is_slot and name == sources[0]) or name.startswith(f"{sources[0]}/")
+        ] + powers
 
     def _rule(self, step: Step, weights: Mapping[str, Array]) -> optimizers.Rule:
         kind = optimizers.RULES[step.op]
@@ -164,7 +170,9 @@ class Training:
         steps, starts = [], {}
         for source in operation.arguments:
             if flow[source].op not in VARIABLES:
-                raise ConversionError(f"the optimiser's {name!r} is fed: give it a value, as in values={{{source!r}: 0.01}}")
+                raise ConversionError(
+                    f"the optimiser's {name!r} is fed: give it a value, as in values={{{source!r}: 0.01}}"
+                )
             start = weights[source] if source in weights else _evaluate(flow.initializer(source))
             changes = [assignment for assignment in self.assignments if assignment.variable == source]
             if source in self.applies or not all(map(self._counts, changes)) or (changes and start.size != 1):
@@ -196,7 +204,9 @@ class Training:
         direct = flow.ancestors([adjusted], stop=lambda name: self._is_source(name) or flow[name].op in _REDUCTIONS)
         raw = list(filter(self.is_gradient, direct))
         if len(raw) != 1:
-            raise ConversionError(f"cannot tell which of the gradients that {step.name!r} reads is that of {variable!r}")
+            raise ConversionError(
+                f"cannot tell which of the gradients that {step.name!r} reads is that of {variable!r}"
+            )
         return optimizers.Route(variable, raw[0], adjusted)
 
     def _passes_on(self, route: optimizers.Route) -> bool:
@@ -214,7 +224,9 @@ def _train_ops(flow: Dataflow, writers: list[str]) -> list[str]:
     whole = [name for name, found in groups.items() if len(found) == len(writers)]
     if groups and not whole:
         last = {found: name for name, found in groups.items() if not any(found < other for other in groups.values())}
-        raise ConversionError(f"the graph has several training operations: choose from {list(last.values())} with `train_op=`")
+        raise ConversionError(
+            f"the graph has several training operations: choose from {list(last.values())} with `train_op=`"
+        )
     return whole or writers
 
 

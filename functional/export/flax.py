@@ -37,7 +37,9 @@ class FlaxModel(nnx.Module):
         self.graph, self.numerics, self.deterministic = model.graph, model.numerics, False
         self.params = nnx.data(
             {
-                layer: {name: (nnx.Param if name in trained.get(layer, ()) else Frozen)(x) for name, x in arrays.items()}
+                layer: {
+                    name: (nnx.Param if name in trained.get(layer, ()) else Frozen)(x) for name, x in arrays.items()
+                }
                 for layer, arrays in params.items()
             }
         )

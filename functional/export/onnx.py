@@ -105,7 +105,9 @@ def _name_ports(graph: Any, signature: Signature) -> None:
 
     names = [argument.name for argument in signature.arguments]
     first = [helper.make_node("Identity", [name], [port.name]) for port, name in zip(graph.input, names, strict=True)]
-    inner = {name for node in graph.node for name in node.output} | {value.name for value in (*graph.input, *graph.initializer)}
+    inner = {name for node in graph.node for name in node.output} | {
+        value.name for value in (*graph.input, *graph.initializer)
+    }
     for output in signature.outputs:
         names.append(f"{output.name}_output" if output.name in names else output.name)
     if clashes := inner.intersection(names):

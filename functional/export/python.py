@@ -46,7 +46,9 @@ def to_python(model: Model, path: Location) -> None:
 
 def _module(model: Model) -> tuple[str, dict[str, Any]]:
     graph = model.graph
-    for label, part in [(node.label, node) for node in graph.nodes] + [(f"output {x.name!r}", x) for x in graph.outputs]:
+    for label, part in [(node.label, node) for node in graph.nodes] + [
+        (f"output {x.name!r}", x) for x in graph.outputs
+    ]:
         if not _is_data(part):
             raise ValueError(f"{label} holds a function or another object that cannot be written as source")
     settings: dict[str, Any] = {"optimizer": model.optimizer, "procedure": model.procedure, "numerics": model.numerics}
@@ -65,7 +67,9 @@ def _module(model: Model) -> tuple[str, dict[str, Any]]:
         body.append(Group("return model.replace(", (prefixed("attachments=", printer.code(attachments)),), ")"))
     text = _TEMPLATE.format(
         imports="\n".join(map(layout, printer.imports())),
-        definitions="".join([*(f"{layout(code)}\n" for code in printer.definitions), *(f"\n{layout(code)}\n" for code in assignments)]),
+        definitions="".join(
+            [*(f"{layout(code)}\n" for code in printer.definitions), *(f"\n{layout(code)}\n" for code in assignments)]
+        ),
         body="\n".join(layout(code, "    ") for code in body),
     )
     return text, printer.stored

@@ -74,9 +74,13 @@ class Signature:
         """Refuse an export that does not compute this function on random arrays of two sizes."""
         random, tolerance = np.random.default_rng(0), max(tolerance, 8 * jax.numpy.finfo(self.model.dtype).eps)
         for extra in (1, 4):
-            sizes = {name: self.least + extra + index for index, name in enumerate(self.free_sizes)} | {"batch": 1 + extra // 2}
+            sizes = {name: self.least + extra + index for index, name in enumerate(self.free_sizes)} | {
+                "batch": 1 + extra // 2
+            }
             arrays = [_example(argument, argument.sized(sizes), random) for argument in self.arguments]
-            for port, wanted, found in zip(self.outputs, jax.jit(self.__call__)(*arrays), exported(*arrays), strict=True):
+            for port, wanted, found in zip(
+                self.outputs, jax.jit(self.__call__)(*arrays), exported(*arrays), strict=True
+            ):
                 expected, actual = np.asarray(wanted, float), np.asarray(found, float)
                 scale = np.abs(expected[np.isfinite(expected)]).max(initial=1)
                 if expected.shape != actual.shape or not np.allclose(actual, expected, 0, tolerance * scale, True):
@@ -90,7 +94,9 @@ def trace(model: Model, input_shape: InputShape, masks: bool) -> tuple[Signature
     ports = [port for port in model.graph.inputs if port.name in needed]
     for shapes in candidate_shapes(model.graph, ports, input_shape):
         for independent in (True, False) if len(ports) > 1 else (False,):
-            signature = Signature(model, tuple(_arguments(ports, shapes, model.numerics.dtype, masks, independent)), outputs)
+            signature = Signature(
+                model, tuple(_arguments(ports, shapes, model.numerics.dtype, masks, independent)), outputs
+            )
             try:
                 return _with_least_bound(signature)
             except _UNTRACEABLE as error:

@@ -1,6 +1,7 @@
 """Prints descriptions as Python expressions, and keeps track of what they need imported."""
 
 import dataclasses
+import itertools
 import math
 import re
 import sys
@@ -47,7 +48,11 @@ def layout(code: Code, indent: str = "") -> str:
         return indent + flat(code)
     inner = indent + _INDENT
     together = f"{inner}{', '.join(map(flat, code.items))},"
-    lines = [together] if len(together) <= _WIDTH else [f"{layout(item, inner)}," for item in code.items]
+    lines = (
+        [together]
+        if len(together) <= _WIDTH and not code.is_tuple
+        else [f"{layout(item, inner)}," for item in code.items]
+    )
     return "\n".join([indent + code.opening, *lines, indent + code.closing])
 
 
@@ -77,7 +82,9 @@ class Printer:
         statements: list[Code] = []
         for module, names in sorted(self._imports.items()):
             line = f"from {module} import {', '.join(sorted(names))}"
-            statements.append(line if len(line) <= _WIDTH else Group(f"from {module} import (", tuple(sorted(names)), ")"))
+            statements.append(
+                line if len(line) <= _WIDTH else Group(f"from {module} import (", tuple(sorted(names)), ")")
+            )
         return statements
 
     def code(self, value: Any, hint: str = "value") -> Code:
@@ -124,7 +131,8 @@ class Printer:
         return self._names[cls]
 
     def _fresh(self, wish: str) -> str:
-        name = next(name for n in range(1, len(self._taken) + 2) if (name := f"{wish}_{n}" if n > 1 else wish) not in self._taken)
+        names = itertools.chain([wish], (f"{wish}_{number}" for number in itertools.count(2)))
+        name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         return name
 

@@ -85,8 +85,9 @@ class FlaxLayer(Layer):
 
         if isinstance(self.module, nnx.Module):
             return self.module
-        positional = [name for name, p in inspect.signature(self.module).parameters.items() if name != "rngs" and p.default is p.empty]
-        return self.module(*(x.features for x in inputs[: len(positional)]), rngs=nnx.Rngs(_typed(key)))
+        parameters = inspect.signature(self.module).parameters.values()
+        required = sum(each.name != "rngs" and each.default is each.empty for each in parameters)
+        return self.module(*(x.features for x in inputs[:required]), rngs=nnx.Rngs(_typed(key)))
 
     def _run_nnx(
         self, params: Params, statistics: Params, arrays: list[Array], keywords: dict[str, Any], context: Context

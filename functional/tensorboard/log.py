@@ -122,7 +122,8 @@ def _nodes(graph: Graph) -> Iterator[dict[str, Any]]:
     for source in graph.inputs:
         yield node(source.name, "Input", (), source)
     for layer in graph.nodes:
-        yield node(layer.name, type(layer.layer).__name__, layer.inputs, layer.layer)
+        kind = getattr(layer.layer, "kind_name", type(layer.layer).__name__)
+        yield node(layer.name, kind, layer.inputs, layer.layer)
     for port in graph.outputs:
         yield node(f"{port.name}_output", type(port.activation).__name__, [port.name], port.activation)
         if port.loss is not None:

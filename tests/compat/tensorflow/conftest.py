@@ -57,5 +57,7 @@ def event_file(recording):
 
     events = [Event(file_version="brain.Event:2"), Event(graph_def=recording("momentum-tf1").graph)]
     for step, loss in enumerate([3.0, 2.0, 1.5]):
-        events.append(Event(step=10 * step, wall_time=100 + step, summary={"value": [{"tag": "loss", "simple_value": loss}]}))
+        events.append(
+            Event(step=10 * step, wall_time=100 + step, summary={"value": [{"tag": "loss", "simple_value": loss}]})
+        )
     return b"".join(frame(event.SerializeToString()) for event in events)

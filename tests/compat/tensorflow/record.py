@@ -156,7 +156,9 @@ def operations():
     add("top", lambda h: h * tf.cast(tf.nn.in_top_k(h, ids, 2), tf.float32)[:, None])
     add("ranks", lambda h: h[:, 0] * tf.cast(tf.argmin(h, 1, output_type=tf.int32) + tf.range(tf.shape(h)[0]), "float"))
     add("entropy", lambda h: tf.nn.softmax_cross_entropy_with_logits_v2(labels=h * h, logits=h))
-    add("losses", lambda h: tf.losses.huber_loss(x, h) + tf.losses.mean_squared_error(x, h) + tf.losses.hinge_loss(x, h))
+    add(
+        "losses", lambda h: tf.losses.huber_loss(x, h) + tf.losses.mean_squared_error(x, h) + tf.losses.hinge_loss(x, h)
+    )
     image, kernel = (1, 5, 6, 2), rng.normal(size=(2, 3, 2, 2)).astype("float32")
     add("strided", lambda h: tf.nn.conv2d(h, kernel, [1, 2, 3, 1], "SAME"), *image)
     add("padded", lambda h: tf.nn.conv2d(h, kernel, [1] * 4, [[0, 0], [1, 2], [0, 1], [0, 0]]), *image)
@@ -186,8 +188,8 @@ def record(name, folder):
     graph, start = tf.get_default_graph(), tf.global_variables_initializer()
     inputs = [op.outputs[0] for op in graph.get_operations() if op.type == "Placeholder"]
     owners = [v.op.name for v in tf.trainable_variables()]
-    variables = [v for v in tf.global_variables() if "_power" not in v.name and v.op.name.split("/")[0] not in owners or v.op.name in owners]
-    variables = [v for v in variables if "/Adam" not in v.name]
+    slots = ("beta1_power", "beta2_power", *(owner + "/" for owner in owners))
+    variables = [v for v in tf.global_variables() if not v.op.name.startswith(slots)]
     feeds = [{x: feed(x) for x in inputs} for _ in range(STEPS)]
     arrays = {"graph": np.frombuffer(graph.as_graph_def().SerializeToString(), "uint8"), "loss_name": loss.op.name}
     arrays.update({"feed/" + x.op.name: [step[x] for step in feeds] for x in inputs})

@@ -46,11 +46,19 @@ def test_reads_graph_and_scalars_from_a_log_folder(event_file, tmp_path):
     with pytest.warns(ConversionWarning, match="only the initial values"):
         assert compat.load(tmp_path).num_params == 8
     curve = read_scalars(tmp_path)["loss"]
-    assert (curve.steps.tolist(), curve.values.tolist(), curve.times.tolist()) == ([0, 10, 20], [3, 2, 1.5], [100, 101, 102])
+    assert (curve.steps.tolist(), curve.values.tolist(), curve.times.tolist()) == (
+        [0, 10, 20],
+        [3, 2, 1.5],
+        [100, 101, 102],
+    )
 
 
 def test_reads_scalars_that_are_logged_as_tensors():
-    first = {"tag": "a", "tensor": {"dtype": 1, "float_val": [2]}, "metadata": {"plugin_data": {"plugin_name": "scalars"}}}
+    first = {
+        "tag": "a",
+        "tensor": {"dtype": 1, "float_val": [2]},
+        "metadata": {"plugin_data": {"plugin_name": "scalars"}},
+    }
     later = {"tag": "a", "tensor": {"dtype": 1, "tensor_content": np.float32(4).tobytes()}}
     data = b"".join(frame(Event(summary={"value": [value]}).SerializeToString()) for value in (first, later))
     assert read_scalars(data)["a"].values.tolist() == [2, 4]

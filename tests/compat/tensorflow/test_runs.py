@@ -13,7 +13,15 @@ from functional import Batch
 FIXTURES = Path(__file__).parent / "fixtures"
 # The other release's run of the same script is checked with the slow tests.
 QUICK = {"adadelta-tf1", "adagrad-tf2", "adam-tf2", "batch_norm-tf1", "centered-tf1", "clipped-tf2", "convnet-tf1"}
-QUICK |= {"double-tf1", "embedding-tf1", "momentum-tf1", "nesterov-tf2", "operations-tf1", "piecewise-tf1", "rmsprop-tf1"}
+QUICK |= {
+    "double-tf1",
+    "embedding-tf1",
+    "momentum-tf1",
+    "nesterov-tf2",
+    "operations-tf1",
+    "piecewise-tf1",
+    "rmsprop-tf1",
+}
 RUNS = [
     pytest.param(path.stem, marks=() if path.stem in QUICK else pytest.mark.slow)
     for path in sorted(FIXTURES.glob("*.npz"))
@@ -40,7 +48,9 @@ def test_follows_tensorflow(recording, name):
     model = run.load()
     assert model.origin.loss == run.arrays["loss_name"]
     if fetched := run["fetch"]:
-        for (node, expected), found in zip(fetched.items(), model.predict(run.feed(0), outputs=list(fetched)), strict=True):
+        for (node, expected), found in zip(
+            fetched.items(), model.predict(run.feed(0), outputs=list(fetched)), strict=True
+        ):
             np.testing.assert_allclose(found, expected, 1e-5, 1e-5, err_msg=node)
             assert found.shape == expected.shape
     follow(model, run, 1e-12 if name.startswith("double") else 1e-4)

@@ -43,7 +43,9 @@ def test_trains_inside_a_flax_model_as_it_does_alone():
     found = outer.inner.write_back(model)
     assert loss == pytest.approx(float(expected_loss), rel=1e-6)
     for part in ("params", "statistics"):
-        jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), getattr(found, part), getattr(expected, part))
+        jax.tree.map(
+            lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), getattr(found, part), getattr(expected, part)
+        )
     assert (outer.gain[...] != 1).all()
     outer.eval()
     np.testing.assert_allclose(outer.inner(X), expected.predict(X), atol=1e-6)

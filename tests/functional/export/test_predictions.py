@@ -16,7 +16,9 @@ QUICK = {"text_cnn", "M2.1/leNet", "M2.1/maskedEncoderDecoder", "convnet-tf1"}
 
 
 def cases(values):
-    return [pytest.param(value, id=str(value), marks=() if str(value) in QUICK else pytest.mark.slow) for value in values]
+    return [
+        pytest.param(value, id=str(value), marks=() if str(value) in QUICK else pytest.mark.slow) for value in values
+    ]
 
 
 @pytest.mark.parametrize("architecture", cases(["text_cnn", "bilstm", "seq2seq", "char_lstm"]))

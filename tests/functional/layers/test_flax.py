@@ -31,7 +31,9 @@ def model_of(module, shape=(3,), seed=0, **options):
     return functional.init(graph, seed, optimizer=SGD(0.1))
 
 
-@pytest.mark.parametrize("make", [lambda: Block(3, nnx.Rngs(1)), lambda: Block, LinenBlock], ids=["nnx", "class", "linen"])
+@pytest.mark.parametrize(
+    "make", [lambda: Block(3, nnx.Rngs(1)), lambda: Block, LinenBlock], ids=["nnx", "class", "linen"]
+)
 def test_trains_as_flax_would(make):
     model, twin = model_of(make()), Block(3, nnx.Rngs(0))
     twin.linear.kernel[...] = model.params["flax"]["linear/kernel"]
@@ -55,7 +57,9 @@ def test_a_given_module_keeps_its_values_and_a_class_follows_the_seed():
     assert (first != second).all()
 
 
-@pytest.mark.parametrize("make", [lambda: nnx.Dropout(0.5, rngs=nnx.Rngs(0)), lambda: linen.Dropout(0.5)], ids=["nnx", "linen"])
+@pytest.mark.parametrize(
+    "make", [lambda: nnx.Dropout(0.5, rngs=nnx.Rngs(0)), lambda: linen.Dropout(0.5)], ids=["nnx", "linen"]
+)
 def test_dropout_draws_anew_at_each_update_and_only_in_training(make):
     model = model_of(make())
     losses = [float(functional.loss(model.replace(step=model.step + step), (X, Y))) for step in (0, 1, 0)]
