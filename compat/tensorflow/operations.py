@@ -161,7 +161,7 @@ def _range(call: Call, start: Any, stop: Any, step: Any) -> Any:
     if stop.dtype == object:
         return jnp.arange(known(start), known(stop), known(step))
     check_shape((max(0, int((known(stop) - known(start)) / known(step))),), "the result")
-    return np.arange(start, stop, step, start.dtype)
+    return np.arange(start, stop, step, dtype=start.dtype)
 
 
 def _cross_entropy(logits: Any, labels: Any) -> Any:

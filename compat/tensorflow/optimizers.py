@@ -55,11 +55,11 @@ class Rule(Optimizer):
 
     def transformation(self, graph: Graph) -> Transformation:
         def update(gradients: Any, state: Any, params: Any = None, *, clock: Clock, **extras: Any) -> Any:
-            leaves, tree = jax.tree.flatten(gradients)
+            tree: Any = jax.tree.structure(gradients)
             values = [value_at(getattr(self, field.name), clock) for field in fields(self)[: self.layout.count("h")]]
             results = [
                 self.change(gradient, slots, *(jnp.asarray(value, gradient.dtype) for value in values))
-                for gradient, slots in zip(leaves, tree.flatten_up_to(state), strict=True)
+                for gradient, slots in zip(jax.tree.leaves(gradients), tree.flatten_up_to(state), strict=True)
             ]
             return tree.unflatten(-change for change, _ in results), tree.unflatten(slots for _, slots in results)
 

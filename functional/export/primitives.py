@@ -17,12 +17,13 @@ _CALLS = ("jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call", "r
 
 
 def replay(closed: Any, *arguments: Any) -> list[Any]:
-    """The results of a jaxpr, with its inner calls inlined and the operations in `_REWRITES` spelt out."""
+    """The results of a jaxpr, with its inner calls inlined and what jax2onnx cannot convert spelt out."""
     jaxpr, constants = (closed.jaxpr, closed.consts) if isinstance(closed, ClosedJaxpr) else (closed, ())
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *arguments], strict=True))
 
     def read(variable: Any) -> Any:
-        return np.asarray(variable.val, variable.aval.dtype) if isinstance(variable, Literal) else values[variable]
+        kind: Any = variable.aval
+        return np.asarray(variable.val, kind.dtype) if isinstance(variable, Literal) else values[variable]
 
     for equation in jaxpr.eqns:
         values.update(zip(equation.outvars, _apply(equation, list(map(read, equation.invars))), strict=True))
@@ -35,6 +36,8 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> Any:
         return replay(params.get("jaxpr") or params["call_jaxpr"], *inputs)
     if name in _REWRITES:
         return [_REWRITES[name](*inputs, **params)]
+    if name == "conv_general_dilated" and inputs[0].ndim == 5:
+        return [_convolve_volumes(*inputs, **params)]
     if name == "scan":
         params = params | {"jaxpr": jax.make_jaxpr(partial(replay, params["jaxpr"]))(*params["jaxpr"].in_avals)}
     results = equation.primitive.bind(*inputs, **params)
@@ -45,8 +48,10 @@ def _pad(x: Array, fill: Any, padding_config: Any) -> Array:
     """By concatenation, which unlike jax2onnx's padding takes sizes that are free or negative."""
     for axis, (low, high, interior) in enumerate(padding_config):
         if interior:
-            x = lax.pad(x, fill, [(0, 0, interior if other == axis else 0) for other in range(x.ndim)])
-        cut = [-size if isinstance(size, int | np.integer) and size < 0 else 0 for size in (low, high)]
+            size, spread = x.shape[axis], lax.expand_dims(x, [axis + 1])
+            spread = _pad(spread, fill, [(0, 0, 0)] * (axis + 1) + [(0, interior, 0)])
+            x = lax.slice_in_dim(lax.collapse(spread, axis, axis + 2), 0, size * (interior + 1) - interior, axis=axis)
+        cut = [-int(size) if isinstance(size, int | np.integer) and size < 0 else 0 for size in (low, high)]
         if any(cut):
             x = lax.slice_in_dim(x, cut[0], x.shape[axis] - cut[1], axis=axis)
         before, after = (
@@ -64,11 +69,32 @@ def _reduce_window(combine: Callable[[Array, Array], Array], neutral: float, x: 
     x = _pad(x, np.asarray(neutral, x.dtype), [(low, high, 0) for low, high in window["padding"]])
     axes = zip(window["window_dimensions"], window["window_strides"], window["window_dilation"], strict=True)
     for axis, (size, stride, dilation) in enumerate(axes):
-        span = x.shape[axis] - (size - 1) * dilation
-        starts = range(0, size * dilation, dilation)
         if size > 1 or stride > 1:
-            x = reduce(combine, [lax.slice_in_dim(x, start, start + span, stride, axis) for start in starts])
+            x = reduce(combine, _shifted(x, axis, size, stride, dilation))
     return x
+
+
+def _convolve_volumes(x: Array, kernel: Array, **conv: Any) -> Array:
+    """As a sum of convolutions of images, one for each layer of the kernel's depth."""
+    (batch, feature, *space), (out, into, *window), result = conv["dimension_numbers"]
+    x, kernel = lax.transpose(x, (batch, *space, feature)), lax.transpose(kernel, (*window, into, out))
+    depth_padding = (*conv["padding"][0], conv["lhs_dilation"][0] - 1)
+    x = _pad(x, np.zeros((), x.dtype), [(0, 0, 0), depth_padding])
+    options = {name: conv[name][1:] for name in ("window_strides", "padding", "lhs_dilation", "rhs_dilation")}
+    options |= {"dimension_numbers": ("NHWC", "HWIO", "NHWC"), "feature_group_count": conv["feature_group_count"]}
+    slabs = _shifted(x, 1, kernel.shape[0], conv["window_strides"][0], conv["rhs_dilation"][0])
+    parts = [
+        lax.conv_general_dilated(lax.collapse(slab, 0, 2), lax.index_in_dim(kernel, layer, keepdims=False), **options)
+        for layer, slab in enumerate(slabs)
+    ]
+    y = lax.reshape(reduce(lax.add, parts), (*slabs[0].shape[:2], *parts[0].shape[1:]))
+    return lax.transpose(y, np.argsort([result[0], *result[2:], result[1]]).tolist())
+
+
+def _shifted(x: Array, axis: int, size: int, stride: int, dilation: int) -> list[Array]:
+    """What each cell of a window sees as the window slides along ``axis``."""
+    span = x.shape[axis] - (size - 1) * dilation
+    return [lax.slice_in_dim(x, start, start + span, stride, axis) for start in range(0, size * dilation, dilation)]
 
 
 _REWRITES: dict[str, Callable[..., Array]] = {

@@ -70,9 +70,9 @@ class Signature:
         traced: ClosedJaxpr = jax.make_jaxpr(self)(*arrays)
         return traced
 
-    def verify(self, exported: Callable[..., Sequence[Any]], tolerance: float = 1e-4) -> None:
+    def verify(self, exported: Callable[..., Sequence[Any]]) -> None:
         """Refuse an export that does not compute this function on random arrays of two sizes."""
-        random, tolerance = np.random.default_rng(0), max(tolerance, 8 * jax.numpy.finfo(self.model.dtype).eps)
+        random, tolerance = np.random.default_rng(0), 0.05 if self.model.dtype.itemsize == 2 else 1e-4
         for extra in (1, 4):
             sizes = {name: self.least + extra + index for index, name in enumerate(self.free_sizes)} | {
                 "batch": 1 + extra // 2

@@ -72,8 +72,8 @@ class FlaxLayer(Layer):
         from flax.traverse_util import flatten_dict
 
         if not self._is_linen:
-            _, params, _, others = nnx.split(self._build(key, inputs), nnx.Param, nnx.RngState, ...)
-            return _arrays(params), _arrays(others)
+            module, stored = self._build(key, inputs), nnx.Not(nnx.Any(nnx.Param, nnx.RngState))
+            return _arrays(nnx.state(module, nnx.Param)), _arrays(nnx.state(module, stored))
         shapes = [x.shape if self.ids else (*x.shape[:-1], x.features) for x in inputs]
         examples = [jnp.zeros([size or _TRIAL_SIZE for size in shape], int if self.ids else float) for shape in shapes]
         keywords = _mode(self.module, training=False) | ({self.mask_argument: None} if self.mask_argument else {})

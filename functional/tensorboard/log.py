@@ -82,10 +82,12 @@ class EventLog:
 
 
 def _scalars(step: int, values: Mapping[str, SupportsFloat]) -> dict[str, Any]:
+    entries = []
     for name, value in values.items():
-        if not isinstance(value, float) and np.size(value) != 1:  # type: ignore[arg-type]
-            raise ValueError(f"the scalar {name!r} must be one number, but has the shape {np.shape(value)}")  # type: ignore[arg-type]
-    entries = [{"tag": name, "simple_value": np.asarray(value, float).item()} for name, value in values.items()]
+        array = np.asarray(value, float)
+        if array.size != 1:
+            raise ValueError(f"the scalar {name!r} must be one number, but has the shape {array.shape}")
+        entries.append({"tag": name, "simple_value": array.item()})
     return {"step": int(step), "summary": {"value": entries}}
 
 
