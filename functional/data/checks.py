@@ -13,7 +13,7 @@ from functional.execution import run
 from functional.graph import Graph
 from functional.layer import Context, Variables
 from functional.numerics import is_traced
-from functional.ports import Input, Output, Port
+from functional.ports import Input, Output, Port, fits
 from functional.signals import Spec, fill_padding
 
 Shape = tuple[int, ...]
@@ -43,7 +43,7 @@ class BatchChecker:
             if port.name not in given:
                 raise ValueError(f"input {port.name!r} is missing; the model takes {list(needed)}")
             what = f"input {port.name!r}"
-            x = _as_array(given[port.name], what)
+            x = port.conform(_as_array(given[port.name], what))
             _check_input_shape(graph, port, x.shape)
             batch.inputs[port.name] = _as_ids(x, what) if port.ids else x.astype(self.dtype, copy=False)
             if port.name in given_masks:
@@ -89,8 +89,8 @@ class BatchChecker:
         inner = shape if ids else port.inner_shape(shape)
         sizes = port.inner_shape(mask.shape) if mask.ndim == len(shape) and not ids else mask.shape
         exact = 2 if len(inner) + ids == 3 else 1  # batch and time must match; other axes may broadcast
-        fits = all(a == b or (a == 1 and axis >= exact) for axis, (a, b) in enumerate(zip(sizes, inner, strict=False)))
-        if not (fits and exact <= len(sizes) <= len(inner)):
+        agree = all(a == b or (a == 1 and axis >= exact) for axis, (a, b) in enumerate(zip(sizes, inner, strict=False)))
+        if not (agree and exact <= len(sizes) <= len(inner)):
             expected = list(inner if ids else inner[:-1])
             raise ValueError(f"the mask of {what} must have the shape {expected}, not {list(mask.shape)}")
         return mask.astype(self.dtype, copy=False)
@@ -205,9 +205,7 @@ def _check_input_shape(graph: Graph, port: Input, shape: Shape) -> None:
     if port.shape is None:
         return
     expected = (None, *port.shape)
-    if len(shape) == len(expected) and all(
-        size in (None, actual) for size, actual in zip(expected, shape, strict=True)
-    ):
+    if fits(shape, expected):
         return
     axes = port.axes(len(expected), ids=port.ids)
     described = ", ".join(axis if size is None else f"{axis}={size}" for axis, size in zip(axes, expected, strict=True))

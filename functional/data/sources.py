@@ -156,7 +156,7 @@ def _example_shapes(batch: Batch) -> tuple[tuple[int, ...], ...]:
 
 
 def _holds_arrays(data: Any) -> bool:
-    if isinstance(data, Batch):
+    if isinstance(data, Batch) or isinstance(getattr(data, "batch", None), Batch):
         return True
     if isinstance(data, tuple):
         return len(data) == 2 and not isinstance(data[0], Batch)

@@ -7,21 +7,24 @@ where the plain one runs two whole convolutions.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
-from typing import Any
+from functools import reduce
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from functional.kernels.indexing import has_fixed_shape, row
+from functional.kernels import winograd
+from functional.kernels.indexing import framed, has_fixed_shape
+from functional.kernels.winners import windows_times_kernels
 from functional.layer import Carry, Context, Forward, Inputs, Layer, Params, unprefixed
-from functional.layers.convolution import Conv
+from functional.layers.convolution import Conv, channels_last
 from functional.layers.pooling import GlobalPool
 from functional.layers.vertices import Merge
 from functional.signals import Signal, fill_padding, masked
 
 _FEWEST_VALUES = 2048  # in one example's windows; below that, the loop over winners costs more than it saves
+_WINOGRAD_WIDTH = 128
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class ConvMax(Layer):
         if not self._suits(x):
             return Signal(jnp.concatenate([y.value for y in plain()], 1)), statistics, carry
         jax.eval_shape(plain)  # the plain layers say what is wrong with a shape
-        return Signal(self._maxima(own, x)), statistics, carry
+        return Signal(self._maxima(own, x, training=context.training)), statistics, carry
 
     def _suits(self, x: Signal) -> bool:
         shape = x.value.shape
@@ -56,30 +59,56 @@ class ConvMax(Layer):
             return False
         return math.prod(shape[1:]) * min(conv.kernel[0] for conv in self.convs) >= _FEWEST_VALUES
 
-    def _maxima(self, own: Sequence[Params], x: Signal) -> Array:
+    def _maxima(self, own: Sequence[Params], x: Signal, *, training: bool) -> Array:
+        """All the convolutions slide over one padded input. Each is masked outside its span of the positions."""
         batch, steps = x.value.shape[:2]
-        pads = [conv.pads(x.value.shape)[0] for conv in self.convs]
-        before, after = (max(sizes) for sizes in zip(*pads, strict=True))
-        padded = jnp.pad(x.value.reshape(batch, steps, -1), ((0, 0), (before, after), (0, 0)))
         kernels = tuple(p["w"].reshape(len(p["w"]), -1, p["w"].shape[-1]) for p in own)
-        masks: list[Any] = [conv.output_mask(x) for conv in self.convs]
-        masks = [None if mask is None else mask.reshape(batch, -1) for mask in masks]
-        pooled = [reduce(jnp.maximum, masks)] * len(masks) if self.merged and x.mask is not None else masks
+        pads = [conv.pads(x.value.shape)[0] for conv in self.convs]
+        before, longest = max(low for low, _ in pads), max(map(len, kernels))
+        spans = [
+            range(before - low, before + steps + high - len(w) + 1)
+            for (low, high), w in zip(pads, kernels, strict=True)
+        ]
+        positions = winograd.TILE * math.ceil(max(span.stop for span in spans) / winograd.TILE)
+        after = positions + max(longest, winograd.TAPS) - 1 - before - steps
+        masks, values = self._masks(x, spans, positions), x.value.reshape(batch, steps, -1)
+        if x.mask is not None:  # whatever lies in padding that no window reads must not leak into a tile
+            read = [
+                jnp.pad(pooled != 0, ((0, 0), (tap, longest - tap)))
+                for (_, pooled), w in zip(masks, kernels, strict=True)
+                for tap in range(len(w))
+            ]
+            values = fill_padding(values, reduce(jnp.logical_or, read)[:, before : before + steps])
+        padded = framed(values, ((0, 0), (before, after), (0, 0)))
 
-        tops, starts, winners = [], [], []
-        outputs = _correlate(*lax.stop_gradient((padded, kernels)))
-        for conv, p, z, (low, high), *both in zip(self.convs, own, outputs, pads, masks, pooled, strict=True):
-            z = z[:, before - low : before + steps + high - conv.kernel[0] + 1]
-            winners.append(_first_maximum(_finish(conv, p, z, *both, fill=-jnp.inf)))
-            tops.append(_at(z, winners[-1][:, None])[:, 0])
-            starts.append(winners[-1] + (before - low))
-        tops = _windows_times_kernels(tops, padded, kernels, starts)
-        parts = zip(self.convs, own, tops, winners, masks, pooled, strict=True)
+        correlate = _by_tiles if training and _suits_winograd(padded, kernels) else _directly
+        outputs = correlate(*lax.stop_gradient((padded, kernels)), positions)
+        tops, winners = [], []
+        for conv, p, z, span, pair in zip(self.convs, own, outputs, spans, masks, strict=True):
+            y = _finish(conv, p, z, *(_interleaved(mask, len(z)) for mask in pair), fill=-jnp.inf)
+            winners.append(jnp.clip(_first_maximum(lax.stop_gradient(y)), span.start, span.stop - 1))
+            tops.append(
+                z[winners[-1] % len(z), np.arange(batch)[:, None], winners[-1] // len(z), np.arange(conv.features)]
+            )
+        tops = windows_times_kernels(tops, padded, kernels, winners)
+        parts = zip(self.convs, own, tops, winners, masks, strict=True)
         maxima = [
-            _finish(conv, p, z, *jax.tree.map(partial(_at, times=winner), both), fill=0)
-            for conv, p, z, winner, *both in parts
+            _finish(conv, p, z, *(_at(mask, winner) for mask in pair), fill=0) for conv, p, z, winner, pair in parts
         ]
         return jnp.concatenate(maxima, 1)
+
+    def _masks(self, x: Signal, spans: Sequence[range], positions: int) -> list[list[Array]]:
+        """For each convolution, the mask of its output and the mask that the pooling sees, ``[batch, positions]``."""
+        batch, given = len(x.value), [conv.output_mask(x) for conv in self.convs]
+        own = [
+            jnp.ones((batch, len(span))) if mask is None else mask.reshape(batch, -1)
+            for mask, span in zip(given, spans, strict=True)
+        ]
+        pooled = [reduce(jnp.maximum, own)] * len(own) if self.merged else own
+        return [
+            [jnp.pad(mask, ((0, 0), (span.start, positions - span.stop))) for mask in pair]
+            for span, *pair in zip(spans, own, pooled, strict=True)
+        ]
 
 
 def _slides_over_time(conv: Conv, shape: tuple[int, ...]) -> bool:
@@ -90,65 +119,47 @@ def _slides_over_time(conv: Conv, shape: tuple[int, ...]) -> bool:
     return min(first) >= 0 and conv.kernel[1:] == shape[2:-1] and not any(map(any, others))
 
 
-def _finish(conv: Conv, params: Params, z: Array, mask: Any, pooled_mask: Any, *, fill: float) -> Array:
+def _finish(conv: Conv, params: Params, z: Array, mask: Array, pooled_mask: Array, *, fill: float) -> Array:
     """What the pooling sees of the linear part ``z``. A merge may unmask what the convolution's own mask zeroed."""
     return fill_padding(masked(conv.finish(params, z), mask if conv.zero_masked else None), pooled_mask, fill)
 
 
-def _at(array: Array, times: Array) -> Array:
-    return jnp.take_along_axis(array, times, 1, mode="promise_in_bounds")
+def _directly(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
+    """Each kernel's outputs, ``[1, batch, positions, features]``."""
+    layout = channels_last(1)
+    return [
+        lax.conv_general_dilated(x, w, (1,), "VALID", dimension_numbers=layout)[None, :, :positions] for w in kernels
+    ]
 
 
-def _correlate(x: Array, kernels: Sequence[Array]) -> list[Array]:
-    return [lax.conv_general_dilated(x, w, (1,), "VALID", dimension_numbers=("NWC", "WIO", "NWC")) for w in kernels]
+def _suits_winograd(x: Array, kernels: Sequence[Array]) -> bool:
+    features, taps = sum(w.shape[-1] for w in kernels), sum(len(w) * w.shape[-1] for w in kernels)
+    wide = min(x.shape[-1], features) >= _WINOGRAD_WIDTH and x.dtype.itemsize >= 4
+    return wide and max(map(len, kernels)) <= winograd.TAPS and taps >= 3 * features
+
+
+def _by_tiles(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
+    """Each kernel's outputs, ``[places in a tile, batch, tiles, features]``."""
+    joined = jnp.concatenate([jnp.pad(w, ((0, winograd.TAPS - len(w)), (0, 0), (0, 0))) for w in kernels], 2)
+    outputs = jnp.split(winograd.correlate(x, joined), np.cumsum([w.shape[-1] for w in kernels])[:-1], -1)
+    # A window of zeros must give 0 and not a rounding error, since an activation's slope may jump there.
+    sizes = jnp.abs(x).max(2)
+    live = [reduce(jnp.maximum, (sizes[:, tap : tap + positions] for tap in range(len(w)))) for w in kernels]
+    return [fill_padding(z, _interleaved(mask, len(z))) for z, mask in zip(outputs, live, strict=True)]
+
+
+def _interleaved(array: Array, places: int) -> Array:
+    """``[batch, positions] -> [places in a tile, batch, tiles]``."""
+    return jnp.moveaxis(array.reshape(len(array), -1, places), -1, 0)
 
 
 def _first_maximum(y: Array) -> Array:
-    """``y.argmax(1)``, which counts NaN as largest, from two plain reductions: XLA's own does not vectorise."""
-    y, steps = lax.stop_gradient(y), y.shape[1]
-    times = jnp.arange(steps, dtype="float32")[:, None]
-    ranks = jnp.where(jnp.isnan(y), times - steps, jnp.where(y == y.max(1, keepdims=True), times, steps))
-    return ranks.min(1).astype("int32") % steps
+    """The first position of the maximum or of a NaN, from two plain reductions: XLA's argmax is not vectorised."""
+    steps = y.shape[0] * y.shape[2]
+    times = _interleaved(jnp.arange(steps, dtype="float32")[None], len(y))[..., None]
+    top = y.max((0, 2), keepdims=True)
+    return jnp.where(jnp.isnan(y), times - steps, jnp.where(y == top, times, steps)).min((0, 2)).astype("int32") % steps
 
 
-@jax.custom_vjp
-def _windows_times_kernels(values: list[Array], x: Array, kernels: Sequence[Array], starts: list[Array]) -> list[Array]:
-    """``values``, which are known to be ``vdot(x[b, start[b, f] :][: len(w)], w[..., f])`` for each kernel ``w``."""
-    return values
-
-
-def _keep_operands(values: list[Array], *operands: Any) -> Any:
-    return _windows_times_kernels(values, *operands), operands
-
-
-def _spread(operands: Any, cotangents: list[Array]) -> Any:
-    x, kernels, starts = operands
-    batch, steps, channels = x.shape
-    d_x, d_kernels = jnp.zeros(x.size, x.dtype), []
-    for w, start, scales in zip(kernels, starts, cotangents, strict=True):
-        width, features = len(w) * channels, w.shape[-1]
-        in_x = (start + steps * jnp.arange(batch)[:, None]) * channels
-        in_w = jnp.broadcast_to(width * jnp.arange(features), in_x.shape)
-        d_w = _add_windows(jnp.zeros(w.size, w.dtype), in_w, x.ravel(), in_x, scales, width)
-        d_x = _add_windows(d_x, in_x, w.transpose(2, 0, 1).ravel(), in_w, scales, width)
-        d_kernels.append(d_w.reshape(features, len(w), channels).transpose(1, 2, 0))
-    return None, d_x.reshape(x.shape), tuple(d_kernels), None
-
-
-def _add_windows(target: Array, to: Array, source: Array, origins: Array, scales: Array, width: int) -> Array:
-    """``target[to[k]:][:width] += scales[k] * source[origins[k]:][:width]`` for every ``k``."""
-    jobs = to.ravel(), origins.ravel(), scales.ravel()
-
-    def window(array: Array, start: Array) -> Array:
-        return lax.dynamic_slice(array, (start,), (width,), allow_negative_indices=False)
-
-    def add(index: Array, target: Array) -> Array:
-        start, origin, scale = row(jobs, index)
-        total = window(target, start) + scale * window(source, origin)
-        return lax.dynamic_update_slice(target, total, (start,), allow_negative_indices=False)
-
-    result: Array = lax.fori_loop(0, scales.size, add, target)
-    return result
-
-
-_windows_times_kernels.defvjp(_keep_operands, _spread)
+def _at(array: Array, times: Array) -> Array:
+    return jnp.take_along_axis(array, times, 1, mode="promise_in_bounds")

@@ -15,18 +15,30 @@ import jax
 from functional import activations
 from functional.graph import Node, Share
 from functional.kernels.conv_max import ConvMax
-from functional.kernels.conv_pool import ConvPool
+from functional.kernels.convolution import ConvPool, TunedConv, worthwhile
+from functional.kernels.packing import TunedBidirectional
+from functional.kernels.pooling import TunedPool
 from functional.kernels.recurrence import TunedLSTM, TunedSimpleRNN
+from functional.kernels.rows import TunedDense
 from functional.layer import Layer
 from functional.layers.convolution import Conv
+from functional.layers.dense import Dense
 from functional.layers.pooling import GlobalPool, Pool
 from functional.layers.recurrent import LSTM, SimpleRNN
+from functional.layers.sequences import Bidirectional, RepeatOverTime
 from functional.layers.vertices import Merge, Subset
 
 Nodes = tuple[Node, ...]
 Kind = TypeVar("Kind", bound=Layer)
 
-_TWINS: dict[type[Layer], type[Layer]] = {LSTM: TunedLSTM, SimpleRNN: TunedSimpleRNN}
+_TWINS: dict[type[Layer], type[Layer]] = {
+    LSTM: TunedLSTM,
+    SimpleRNN: TunedSimpleRNN,
+    Conv: TunedConv,
+    Pool: TunedPool,
+    Dense: TunedDense,
+    Bidirectional: TunedBidirectional,
+}
 
 
 def tune(nodes: Nodes, wanted: tuple[str, ...]) -> Nodes:
@@ -36,7 +48,7 @@ def tune(nodes: Nodes, wanted: tuple[str, ...]) -> Nodes:
 
 @lru_cache(maxsize=256)
 def _tuned_for_cpu(nodes: Nodes, wanted: tuple[str, ...]) -> Nodes:
-    for rule in (_fuse_conv_max, _fuse_conv_pool):
+    for rule in (_fuse_conv_max, _fuse_conv_pool, _keep_batch_last, _project_once):
         nodes = _prune(tuple(rule(_View(nodes, wanted))), wanted)
     return tuple(dataclasses.replace(node, layer=_twin(node.layer)) for node in nodes)
 
@@ -48,10 +60,14 @@ class _View:
         self.nodes, self._by_name = nodes, {node.name: node for node in nodes}
         self._readers = Counter([*wanted, *(name for node in nodes for name in node.inputs)])
 
-    def private(self, name: str, kind: type[Layer]) -> Node | None:
-        """The node ``name``, if it is exactly a ``kind`` and has one reader, which may therefore absorb it."""
+    def exactly(self, name: str, kind: type[Layer]) -> Node | None:
+        """The node ``name``, if its layer is exactly a ``kind``."""
         node = self._by_name.get(name)
-        return node if node is not None and type(node.layer) is kind and self._readers[name] == 1 else None
+        return node if node is not None and type(node.layer) is kind else None
+
+    def private(self, name: str, kind: type[Layer]) -> Node | None:
+        """`exactly`, for a node with one reader, which may therefore absorb it."""
+        return self.exactly(name, kind) if self._readers[name] == 1 else None
 
 
 def _fuse_conv_max(view: _View) -> Iterator[Node]:
@@ -66,7 +82,7 @@ def _fuse_conv_max(view: _View) -> Iterator[Node]:
         convs = [conv for some in pools.values() for conv in some]
         layer = ConvMax(tuple(_layer(conv, Conv) for conv in convs), merged=len(pools) < len(convs))
         shares = tuple(share for index, conv in enumerate(convs) for share in _borrow(conv, f"{index}/"))
-        fused = Node(f"max of {list(pools)}", layer, convs[0].inputs, in_features=convs[0].in_features, shares=shares)
+        fused = _in_place_of(convs[0], f"max of {list(pools)}", layer, shares)
         replacements[next(iter(pools))], start = [fused], 0
         for name, some in pools.items():
             stop = start + sum(_layer(conv, Conv).features for conv in some)
@@ -96,13 +112,38 @@ def _fuse_conv_pool(view: _View) -> Iterator[Node]:
     for node in view.nodes:
         source = view.private(node.inputs[0], Conv) if type(node.layer) is Pool and len(node.inputs) == 1 else None
         if source is not None:
-            conv, pool = _layer(source, Conv), _layer(node, Pool)
+            conv, pool = _layer(source, Conv), _twin(node.layer)
             if ConvPool.serves(conv, pool) and node.in_features in (None, conv.features):
-                shares = _borrow(source)
-                node = Node(
-                    node.name, ConvPool(conv, pool), source.inputs, in_features=source.in_features, shares=shares
-                )
+                node = _in_place_of(source, node.name, ConvPool(conv, pool), _borrow(source))
         yield node
+
+
+def _keep_batch_last(view: _View) -> Iterator[Node]:
+    """ConvPool -> ConvPool."""
+    readers = {node.inputs[0]: node.layer for node in view.nodes if isinstance(node.layer, ConvPool)}
+    for node in view.nodes:
+        if (reader := readers.get(node.name)) and view.private(node.name, ConvPool):
+            layer = _layer(node, ConvPool)
+            batch_last = worthwhile(reader.conv, reader.pool.kernel, layer.conv.features)
+            node = dataclasses.replace(node, layer=dataclasses.replace(layer, batch_last=batch_last))
+        yield node
+
+
+def _project_once(view: _View) -> Iterator[Node]:
+    """RepeatOverTime -> Merge -> a recurrent layer."""
+    for node in view.nodes:
+        recurrent = type(node.layer) in (LSTM, SimpleRNN) and len(node.inputs) == 1
+        if recurrent and (merge := view.exactly(node.inputs[0], Merge)) and merge.layer == Merge():
+            steady = tuple(view.exactly(name, RepeatOverTime) is not None for name in merge.inputs)
+            if any(steady) and not all(steady):
+                layer = dataclasses.replace(_twin(node.layer), steady=steady)
+                node = dataclasses.replace(node, layer=layer, inputs=merge.inputs, in_features=merge.in_features)
+        yield node
+
+
+def _in_place_of(first: Node, name: str, layer: Layer, shares: tuple[Share, ...]) -> Node:
+    """A fused node, which reads what the ``first`` of its parts did."""
+    return Node(name, layer, first.inputs, in_features=first.in_features, frozen=first.frozen, shares=shares)
 
 
 def _twin(value: Any) -> Any:
@@ -113,9 +154,9 @@ def _twin(value: Any) -> Any:
     if not isinstance(value, Layer) or not dataclasses.is_dataclass(value):
         return value
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-    if type(value) in _TWINS:
-        return _TWINS[type(value)](**fields)
     changes = {name: twin for name, old in fields.items() if (twin := _twin(old)) is not old}
+    if type(value) in _TWINS:
+        return _TWINS[type(value)](**fields | changes)
     return dataclasses.replace(value, **changes) if changes else value
 
 

@@ -9,6 +9,7 @@ from jax import Array
 
 from functional.data.batch import Feed
 from functional.execution import Pass, run
+from functional.kernels.rows import losses_by_row
 from functional.layer import Carry, Context, Variables
 from functional.numerics import Numerics
 from functional.objective import data_loss, loss_nodes, total_penalty
@@ -35,7 +36,9 @@ def score(model: "Model", feed: Feed, *, training: bool, carry: Carry = None) ->
         carry=carry,
         numerics=model.numerics,
     )
-    return data_loss(graph, result.signals, feed.labels), total_penalty(graph, model.params, context), result
+    scored = graph, result.signals, feed.labels
+    loss = data_loss(*(losses_by_row(*scored) if model.numerics.tuned else scored))
+    return loss, total_penalty(graph, model.params, context), result
 
 
 def update(model: "Model", feed: Feed, carry: Carry = None) -> tuple["Model", Array, Carry]:

@@ -1,0 +1,83 @@
+"""A bidirectional layer that skips its padding.
+
+The longest sequence shares a lane with the shortest, the second longest with the second shortest, and so on. A masked
+step between the two clears the state. The loops stop where the fullest lane does, and no shape depends on the lengths.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from functional.kernels.indexing import as_matrix
+from functional.kernels.recurrence import TunedRecurrent
+from functional.kernels.scanning import BLOCK, Steps, recur
+from functional.layer import Carry, Context, Forward, Inputs, Params, unprefixed
+from functional.layers.sequences import Bidirectional
+from functional.layers.vertices import ElementWise, Merge
+from functional.signals import Signal, fill_padding, masked
+
+_FEWEST_LANES = 8
+_SMALLEST_PRODUCT = 1 << 17  # multiplications in one step's ``h @ u``; below that, twice the steps cost too much
+
+
+class _Plan(NamedTuple):
+    """Where each step ``[batch, time]`` lies among the flattened ``[time, lanes]``, and the reverse."""
+
+    places: Array
+    origins: Array
+    count: Array  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class TunedBidirectional(Bidirectional):
+    """The tuned twin of `Bidirectional`."""
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        ((x, mask),), layer = inputs, self.layer
+        if not isinstance(layer, TunedRecurrent):
+            return super().forward(params, statistics, carry, inputs, context)
+        if mask is None or not _suits(layer, inputs[0]):  # the two directions already keep two cores busy
+            return Bidirectional(replace(layer, halves=False), self.mode).forward(
+                params, statistics, carry, inputs, context
+            )
+
+        holds = layer.on_padding == "hold"  # then a masked step does nothing, even in the middle
+        kept = mask != 0 if holds else jnp.cumsum(mask[:, ::-1] != 0, 1)[:, ::-1] > 0
+        plan = _plan(kept)
+        weights = _take(jnp.ones_like(mask)[..., None] if holds else mask[..., None], plan.origins)[..., 0]
+        steps = Steps(_take(fill_padding(x, mask), plan.origins), weights, plan.count)
+        halves = []
+        for name, reverse in (("forward", layer.reverse), ("backward", not layer.reverse)):
+            own, first = unprefixed(name, params), layer.start(None, steps.x.swapaxes(0, 1))
+            own["b"] = jnp.tile(own["b"], (steps.x.shape[1], 1))
+            y = _take(recur(replace(layer, on_padding="reset", reverse=reverse), own, first, steps)[0], plan.places)
+            halves.append(masked(y, mask) if holds else y)
+        join = Merge() if self.mode == "concat" else ElementWise(self.mode)
+        return Signal(join.apply({}, *halves), mask), statistics, None
+
+
+def _suits(layer: TunedRecurrent, x: Signal) -> bool:
+    if layer.on_padding == "ignore" or not layer.suits(x):
+        return False
+    lanes = len(x.value) // 2
+    return lanes >= _FEWEST_LANES and lanes * layer.gates * layer.features**2 >= _SMALLEST_PRODUCT
+
+
+def _plan(kept: Array) -> _Plan:
+    """The lanes for the steps ``kept [batch, time]``. Other steps' places and the gaps' origins are out of range."""
+    batch, time = kept.shape
+    lanes, length = -(-batch // 2), BLOCK * -(-(2 * time + 1) // BLOCK)
+    sizes = kept.sum(1)
+    order = jnp.argsort(-sizes)
+    rank = jnp.argsort(order)
+    lane = jnp.where(rank < lanes, rank, 2 * lanes - 1 - rank)
+    start = jnp.where(rank < lanes, 0, sizes[order[lane]] + 1)
+    places = jnp.where(kept, (start[:, None] + kept.cumsum(1) - 1) * lanes + lane[:, None], length * lanes)
+    origins = jnp.full(length * lanes, kept.size).at[places.ravel()].set(jnp.arange(kept.size), mode="drop")
+    return _Plan(places, origins.reshape(length, lanes), (start + sizes).max())
+
+
+def _take(array: Array, rows: Array) -> Array:
+    return as_matrix(array).at[rows].get(mode="fill", fill_value=0)

@@ -1,0 +1,57 @@
+"""Dense layers and losses on a sequence, with batch and time as one axis of rows.
+
+A matrix product gives rows in any case, and XLA does not vectorise a broadcast that it has fused with a reshape.
+With no reshape between the product and the loss, the passes over a wide output are several times as fast.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import jax
+
+from functional.graph import Graph
+from functional.kernels.indexing import has_fixed_shape
+from functional.layer import Carry, Context, Forward, Inputs, Params
+from functional.layers.dense import Dense
+from functional.losses import Loss
+from functional.signals import Signal
+
+Signals = Mapping[str, Signal]
+
+
+@dataclass(frozen=True)
+class TunedDense(Dense):
+    """The tuned twin of `Dense`."""
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        (x,) = inputs
+        if not _has_rows(x) or not (self.activation.monotone or self.activation.__module__ == "functional.activations"):
+            return super().forward(params, statistics, carry, inputs, context)
+        y = super().forward(params, statistics, carry, (_rows(x),), context)[0].value
+        return Signal(y.reshape(*x.value.shape[:2], -1), x.mask), statistics, carry
+
+
+def losses_by_row(graph: Graph, signals: Signals, labels: Signals) -> tuple[Graph, Signals, Signals]:
+    """Arguments for ``data_loss`` that give the same loss."""
+    ports, signals, labels = [], dict(signals), dict(labels)
+    extras = {name for port in graph.outputs for name in port.extras}
+    for port in graph.outputs:
+        name = port.name
+        if name in labels and name in signals and name not in extras and type(port.loss).__call__ is Loss.__call__:
+            z, y = signals[name], labels[name]
+            if _has_rows(z) and all(array.shape[:2] == z.value.shape[:2] for array in jax.tree.leaves(y)):
+                signals[name], labels[name] = _rows(z), _rows(y)
+                if port.reduction == "examples":
+                    port = replace(port, reduction="sum", weight=port.weight / len(z.value))
+        ports.append(port)
+    return replace(graph, outputs=tuple(ports)), signals, labels
+
+
+def _has_rows(x: Signal) -> bool:
+    fits = x.mask is None or x.mask.shape[:2] == x.value.shape[:2]
+    return x.value.ndim == 3 and has_fixed_shape(x.value) and fits
+
+
+def _rows(x: Signal) -> Signal:
+    rows: Signal = jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), x)
+    return rows
