@@ -18,7 +18,7 @@ import zoo
 from functional.optimizers import Adam, Clipped
 from functional.schedules import Cosine
 
-EPOCHS, HIDDEN_SIZE, LEARNING_RATE, BATCH_SIZE, VALIDATION_WORDS = 5, 192, 6e-3, 128, 3000
+EPOCHS, HIDDEN_SIZE, LEARNING_RATE, BATCH_SIZE, VALIDATION_WORDS = 4, 192, 6e-3, 128, 3000
 
 
 def read_dictionary() -> dict[str, list[str]]:

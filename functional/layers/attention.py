@@ -12,19 +12,21 @@ from functional.signals import Signal, fill_padding, masked
 
 @dataclass(frozen=True)
 class DotAttention(Layer):
-    """``softmax(query . keys / sqrt(n))`` over the unmasked keys, applied to the values. It has no parameters.
+    """``softmax(scale * query . keys)`` over the unmasked keys, applied to the values. It has no parameters.
 
     The inputs are a query ``[batch, n]``, or a sequence of them, keys ``[batch, steps, n]`` and values
     ``[batch, steps, m]``; the output is ``[batch, m]``, or a sequence of those. Given no values, it returns the
     weights, with ``steps`` in place of ``m``. An example with no unmasked key gives 0.
     """
 
+    scale: float = 1.0
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         query, keys, *values = inputs
         if keys.value.ndim != 3 or query.value.ndim not in (2, 3) or len(values) > 1:
             raise ValueError("it expects a query, keys [batch, steps, n], and optionally values [batch, steps, m]")
         queries = fill_padding(query.value, query.mask).reshape(keys.value.shape[0], -1, query.value.shape[-1])
-        scores = _product(queries, fill_padding(keys.value, keys.mask).swapaxes(1, 2)) * queries.shape[-1] ** -0.5
+        scores = _product(queries, fill_padding(keys.value, keys.mask).swapaxes(1, 2)) * self.scale
         y = jax.nn.softmax(scores, where=None if keys.mask is None else keys.mask[:, None] != 0)
         if values:
             y = _product(y, fill_padding(values[0].value, keys.mask))

@@ -5,7 +5,7 @@ from functional.layers.attention import DotAttention
 
 
 def attend(*inputs):
-    return DotAttention().forward({}, {}, None, inputs, Context(2))[0].value
+    return DotAttention(0.5).forward({}, {}, None, inputs, Context(2))[0].value
 
 
 def test_attention_weighs_only_the_unmasked_steps(rng):
