@@ -30,17 +30,17 @@ class Config:
     network: Network
     folder: Path
 
-    def feed(self, role: str) -> Feed | None:
+    def feed(self, role: str, seed: int = 0) -> Feed | None:
         """The provider for ``"train"`` or ``"test"``, if the config names one."""
         if role not in self.draft.data_sources:
             return None
         source, order = self.draft.data_sources[role], self.network.input_layer_names
         with blamed(f"provider {source.module}.{source.obj}"):
             try:
-                return Feed(source, order, self.folder, training=role == "train")
+                return Feed(source, order, self.folder, seed, training=role == "train")
             except OSError:
                 with contextlib.chdir(self.folder):
-                    return Feed(source, order, self.folder, training=role == "train")
+                    return Feed(source, order, self.folder, seed, training=role == "train")
 
 
 def parse_config(config: Readable, values: Mapping[str, Any] | None = None) -> Network:

@@ -43,7 +43,7 @@ def open_job(
     """
     source = SourceFile.of(config)
     with opened(source, values, version) as parsed:
-        settings, feeds = parsed.draft.settings, [parsed.feed(role) for role in ("train", "test")]
+        settings, feeds = parsed.draft.settings, [parsed.feed(role, seed) for role in ("train", "test")]
         size = settings.batch_size if batch_size is None and settings else batch_size
         with located(source.name):
             if not any(feeds) or size is None or size < 1:

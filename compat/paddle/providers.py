@@ -3,6 +3,7 @@
 import importlib
 import logging
 import random
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 from compat.errors import ConversionError
 from compat.paddle.config.settings import DataSource
 from compat.paddle.data_types import InputType
-from compat.paddle.v2 import reader
+from compat.paddle.v2.minibatch import batch
 from functional.files import decode_text
 
 
@@ -50,12 +51,12 @@ def provider(*arguments: Any, **options: Any) -> Callable[[Callable[..., Any]], 
 class Feed:
     """A provider, set up for the files of ``source``. ``order`` is the network's inputs; ``folder`` the config's."""
 
-    def __init__(self, source: DataSource, order: Sequence[str], folder: Path, *, training: bool) -> None:
+    def __init__(self, source: DataSource, order: Sequence[str], folder: Path, seed: int, *, training: bool) -> None:
         found = getattr(importlib.import_module(source.module), source.obj, None)
         if not isinstance(found, Provider):
             raise ConversionError(f"module {source.module!r} has no @provider named {source.obj!r}")
         self.provider, self._folder, self._cached = found, folder, list[Any]()
-        self._missing = ""
+        self._missing, self._random = "", random.Random(seed)
         self._files = self._listed(source.files)
         own = {name: getattr(found, name) for name in ("should_shuffle", "pool_size")}
         self._settings = settings = SimpleNamespace(logger=logging.getLogger("paddle"), input_types=None, **own)
@@ -70,30 +71,32 @@ class Feed:
         """One pass, each sample a dict by data layer name."""
         if self._missing:
             raise ConversionError(f"there is no file {self._missing}, which should list the data files")
-        pool = self._settings.pool_size
-        return reader.shuffle(self._read, pool if pool > 0 else None)() if self._shuffles else self._read()
+        size = self._settings.pool_size if self._settings.pool_size > 0 else sys.maxsize
+        for pool in batch(self._read, size if self._shuffles else 1)():
+            self._random.shuffle(pool)
+            yield from pool
 
     def batches(self, size: int, fits: Callable[[Any], bool]) -> Iterator[list[Any]]:
         """One pass in batches. ``fits`` says whether a sample is sound, for a provider that skips the others."""
-        options, batch, filled = self.provider, list[Any](), 0
+        options, chosen, filled = self.provider, list[Any](), 0
         for sample in self.samples():
             if options.check and options.check_fail_continue and not fits(sample):
                 continue
             weight = options.calc_batch_size(list(sample.values())) if options.calc_batch_size else 1
-            if batch and (filled >= size or (filled + weight > size and not options.can_over_batch_size)):
-                yield batch
-                batch, filled = [], 0
-            batch.append(sample)
+            if chosen and (filled >= size or (filled + weight > size and not options.can_over_batch_size)):
+                yield chosen
+                chosen, filled = [], 0
+            chosen.append(sample)
             filled += weight
-        if batch:
-            yield batch
+        if chosen:
+            yield chosen
 
     def _read(self) -> Iterator[Any]:
         if self._cached:
             yield from self._cached
             return
         seen, names = [], list(self.types)
-        for file in random.sample(self._files, len(self._files)) if self._shuffles else self._files:
+        for file in self._random.sample(self._files, len(self._files)) if self._shuffles else self._files:
             for sample in self.provider.generator(self._settings, file):
                 values = [sample.get(name) for name in names] if isinstance(sample, Mapping) else sample
                 values = [sample] if len(names) == 1 and not isinstance(sample, Mapping) else list(values)

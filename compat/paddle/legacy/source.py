@@ -89,12 +89,12 @@ def _parsed(text: str, filename: str) -> tuple[ast.Module, int | None]:
 
 def _converted(text: str, filename: str, failure: SyntaxError) -> ast.Module:
     from fissix.pgen2.parse import ParseError
+    from fissix.pgen2.token import NAME
     from fissix.pgen2.tokenize import TokenError
 
     text = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(8), text) if _mixes_tabs(text) else text
-    text = re.sub(r"(?<=[\s(,.])async(?=\s*[=,):])", "async_", text)
     try:
-        return ast.parse(str(_refactoring_tool().refactor_string(text + "\n", filename)), filename)
+        tree = _refactoring_tool().refactor_string(text + "\n", filename)
     except ParseError as error:
         line = error.context[1][0]
         if line > (failure.lineno or 0):  # it is sound Python 2 for longer than it is sound Python 3
@@ -102,6 +102,10 @@ def _converted(text: str, filename: str, failure: SyntaxError) -> ast.Module:
         raise failure from None
     except (TokenError, IndentationError):
         raise failure from None
+    for leaf in tree.leaves():
+        if leaf.type == NAME and leaf.value in ("async", "await"):  # plain names in Python 2
+            leaf.value += "_"
+    return ast.parse(str(tree), filename)
 
 
 def _mixes_tabs(text: str) -> bool:

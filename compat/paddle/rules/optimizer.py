@@ -47,9 +47,7 @@ class InPlaceRule(Optimizer):
         try:
             before = Surroundings(self.function)
             try:
-                self._try_out()
-                if Surroundings(self.function).fingerprint != before.fingerprint:
-                    raise UntraceableError("it changes something other than its arguments")
+                self._try_out(before.fingerprint)
             finally:
                 before.restore()
         except UntraceableError as error:
@@ -89,7 +87,7 @@ class InPlaceRule(Optimizer):
 
         return optax.GradientTransformationExtraArgs(init, update)
 
-    def _try_out(self) -> None:
+    def _try_out(self, fingerprint: Hashable) -> None:
         """Trace it for every shape, and compare it with NumPy over several steps on the smallest vector and matrix."""
         shapes = sorted({slot.parameter.shape for slot in self.slots}, key=np.prod)
         smallest = [*shapes[:1], *[shape for shape in shapes if min(shape) > 1][:1]]
@@ -100,6 +98,8 @@ class InPlaceRule(Optimizer):
             calls = [(value, rng.standard_normal(value.shape, "f"), *states) for value, _, *states in calls]
             with np.errstate(all="ignore"):
                 expected = _in_numpy(self.function, calls)  # the user's own mistakes surface here
+            if Surroundings(self.function).fingerprint != fingerprint:
+                raise UntraceableError("it changes something other than its arguments")
             try:
                 step.eval_shape([(jax.ShapeDtypeStruct(shape, "float32"),) * (2 + count) for shape in shapes])
                 traced = step(calls)

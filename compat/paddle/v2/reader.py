@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -32,11 +31,11 @@ def map_readers(func: Callable[..., Any], *readers: Reader) -> Samples:
     return lambda: map(func, *(reader() for reader in readers))
 
 
-def shuffle(reader: Reader, buf_size: int | None) -> Samples:
+def shuffle(reader: Reader, buf_size: int) -> Samples:
     """Shuffles each run of ``buf_size`` samples, with Python's ``random``."""
 
     def shuffled() -> Iterator[Any]:
-        for chunk in batch(reader, buf_size or sys.maxsize)():
+        for chunk in batch(reader, buf_size)():
             random.shuffle(chunk)
             yield from chunk
 
