@@ -1,0 +1,121 @@
+"""The workloads as dl4jax models: the text CNN and the encoder-decoder from the zoo, the others from DL4J's builders."""
+
+import numpy as np
+
+import functional
+import zoo
+from benchmarks import workloads
+from benchmarks.workloads import LEARNING_RATE
+from compat import dl4j
+from compat.dl4j import InputType
+from functional.optimizers import Adam
+
+
+def build(w):
+    """A fresh model for the workload ``w``."""
+    return _BUILDERS[type(w)](w)
+
+
+def examples(w):
+    """An epoch in the model's own layout, which for the builders is DL4J's."""
+    inputs, labels = w.epoch()
+    if isinstance(w, workloads.Images | workloads.CharLSTM):
+        return functional.Batch(np.ascontiguousarray(np.moveaxis(inputs[0], -1, 1)), labels)
+    return functional.Batch(inputs, labels, inputs[0] != 0 if isinstance(w, workloads.BiLSTM) else None)
+
+
+def _settings(updater=None):
+    return dl4j.NeuralNetConfiguration.Builder().seed(0).updater(updater or dl4j.Adam(LEARNING_RATE))
+
+
+def _output(w, kind=dl4j.OutputLayer):
+    return kind.Builder("MCXENT").nOut(w.classes).activation("softmax").build()
+
+
+def _sequential(input_type, layers, updater=None):
+    builder = _settings(updater).list()
+    for layer in layers:
+        builder.layer(layer)
+    return dl4j.to_model(builder.setInputType(input_type).build())
+
+
+def _convolution(maps, kernel, padding, stride=1):
+    return dl4j.ConvolutionLayer.Builder(kernel, kernel).nOut(maps).stride(stride, stride).padding(padding, padding)
+
+
+def _mlp(w):
+    layers = [dl4j.DenseLayer.Builder().nOut(features).activation("tanh").build() for features in w.hidden]
+    return _sequential(InputType.feedForward(w.features), [*layers, _output(w)], dl4j.Nesterovs(LEARNING_RATE, 0.9))
+
+
+def _conv_net(w):
+    layers = []
+    for maps in w.maps:
+        layers.append(_convolution(maps, w.kernel, w.padding).activation("relu").build())
+        layers.append(dl4j.SubsamplingLayer.Builder(dl4j.PoolingType.MAX).kernelSize(2, 2).stride(2, 2).build())
+    layers += [dl4j.DenseLayer.Builder().nOut(w.dense).activation("relu").build(), _output(w)]
+    return _sequential(InputType.convolutional(w.size, w.size, w.channels), layers)
+
+
+def _res_net(w):
+    graph = _settings().activation("identity").graphBuilder().addInputs("image")
+
+    def add(name, layer, source):
+        graph.addLayer(name, layer.build(), source)
+        return name
+
+    def normalised(name, source, maps, kernel, stride=1):
+        convolved = add(name, _convolution(maps, kernel, kernel // 2, stride).hasBias(False), source)
+        return add(f"{name}_norm", dl4j.BatchNormalization.Builder(), convolved)
+
+    def relu(source):
+        return add(f"{source}_relu", dl4j.ActivationLayer.Builder().activation("relu"), source)
+
+    last = relu(normalised("stem", "image", w.maps[0], 3))
+    for block, maps in enumerate(w.maps):
+        stride = 2 if block else 1
+        branch = normalised(f"second{block}", relu(normalised(f"first{block}", last, maps, 3, stride)), maps, 3)
+        shortcut = normalised(f"shortcut{block}", last, maps, 1, stride) if block else last
+        graph.addVertex(f"sum{block}", dl4j.ElementWiseVertex("Add"), branch, shortcut)
+        last = relu(f"sum{block}")
+    graph.addLayer("out", _output(w), add("mean", dl4j.GlobalPoolingLayer.Builder(dl4j.PoolingType.AVG), last))
+    graph.setInputTypes(InputType.convolutional(w.size, w.size, w.channels))
+    return dl4j.to_model(graph.setOutputs("out").build())
+
+
+def _char_lstm(w):
+    kind = dl4j.GravesLSTM if w.peepholes else dl4j.LSTM
+    layers = [kind.Builder().nOut(w.hidden).activation("tanh").build() for _ in range(2)]
+    return _sequential(InputType.recurrent(w.classes), [*layers, _output(w, dl4j.RnnOutputLayer)])
+
+
+def _bilstm(w):
+    layers = [
+        dl4j.EmbeddingSequenceLayer.Builder().nIn(w.vocabulary).nOut(w.features).activation("identity").build(),
+        dl4j.Bidirectional(dl4j.LSTM.Builder().nOut(w.hidden).activation("tanh").build()),
+        dl4j.GlobalPoolingLayer.Builder(dl4j.PoolingType.AVG).build(),
+        _output(w),
+    ]
+    return _sequential(InputType.recurrent(1), layers)
+
+
+def _text_cnn(w):
+    words = {"vocab_size": w.vocabulary, "embedding_size": w.features} if w.vocabulary else {"vector_size": w.features}
+    model = zoo.init(w.classes, widths=w.widths, filters=w.maps, dropout=0, max_norm=0, **words)
+    return model.with_optimizer(Adam(LEARNING_RATE))
+
+
+def _seq2seq(w):
+    sizes = {"vocab_size": w.classes, "embedding_size": w.features, "hidden_size": w.hidden}
+    return zoo.init(w.classes, architecture="seq2seq", dropout=0, **sizes).with_optimizer(Adam(LEARNING_RATE))
+
+
+_BUILDERS = {
+    workloads.MLP: _mlp,
+    workloads.ConvNet: _conv_net,
+    workloads.ResNet: _res_net,
+    workloads.TextCNN: _text_cnn,
+    workloads.CharLSTM: _char_lstm,
+    workloads.BiLSTM: _bilstm,
+    workloads.Seq2Seq: _seq2seq,
+}

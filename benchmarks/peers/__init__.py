@@ -1,0 +1,1 @@
+"""One file a framework. Each has ``train(workload, pause)``, which trains for ever and calls ``pause(steps)``."""
