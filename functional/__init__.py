@@ -1,6 +1,17 @@
 """Neural networks as plain JAX values: a `Graph` of layers, a `Model` pytree, and pure functions over them."""
 
-from functional import activations, initializers, layers, losses, optimizers, regularizers, schedules
+from functional import (
+    activations,
+    distributions,
+    edits,
+    export,
+    initializers,
+    layers,
+    losses,
+    optimizers,
+    regularizers,
+    schedules,
+)
 from functional.checkpoints.folder import CheckpointError
 from functional.checkpoints.registry import register
 from functional.checkpoints.saving import load, save
@@ -18,13 +29,16 @@ from functional.ports import Input, Output
 from functional.signals import Signal, Spec
 from functional.static import Static
 from functional.summaries import summary
+from functional.tensorboard import TensorBoard
 from functional.training.callbacks import Callback, Run
 from functional.training.checkpointing import Checkpoints
 from functional.training.history import History
 from functional.training.loop import NonFiniteLossError, fit
+from functional.training.pretraining import pretrain
 from functional.training.procedures import Standard
 from functional.training.step import loss, train_step
 from functional.training.stopping import EarlyStopping
+from functional.training.truncation import Truncated
 
 __all__ = [
     "Batch",
@@ -51,10 +65,15 @@ __all__ = [
     "Spec",
     "Standard",
     "Static",
+    "TensorBoard",
+    "Truncated",
     "activations",
     "chain",
     "device_mesh",
+    "distributions",
+    "edits",
     "evaluate",
+    "export",
     "fit",
     "generate",
     "init",
@@ -67,6 +86,7 @@ __all__ = [
     "losses",
     "optimizers",
     "predict",
+    "pretrain",
     "register",
     "regularizers",
     "save",

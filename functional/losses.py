@@ -24,6 +24,11 @@ class Loss(Static):
     """Whether each output is a yes or no of its own, so that a row may have several classes or none."""
     needs_labels: ClassVar[bool] = True
 
+    @property
+    def by_position(self) -> bool:
+        """Whether it is a sum over time steps or pixels, each of which is scored alone."""
+        return type(self).__call__ is Loss.__call__
+
     def label_width(self, outputs: int) -> int:
         """The size of the labels' feature axis, given the output's."""
         return outputs

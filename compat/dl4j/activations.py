@@ -11,7 +11,7 @@ from jax import Array
 
 from compat.dl4j.javalike import JavaEnum
 from compat.dl4j.records import Record, Snapshot, option
-from compat.errors import ConversionError
+from compat.errors import warn
 from functional import activations
 
 
@@ -158,8 +158,12 @@ class ActivationRReLU(IActivation):
     u: float = 1 / 3
     signatures = ("l u",)
 
+    def lower(self) -> activations.Activation:
+        warn("in a recurrent or an output layer, RReLU draws no random slopes: it trains in its inference form")
+        return super().lower()
+
     def formula(self, x: Array) -> Array:
-        raise ConversionError("RReLU draws random slopes, so it cannot be used inside a recurrent or output layer")
+        return jnp.maximum(x, (self.l + self.u) / 2)
 
 
 class ActivationELU(IActivation):

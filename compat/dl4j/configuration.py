@@ -13,7 +13,7 @@ from compat.dl4j.records import Record, option
 from compat.dl4j.releases import NEWEST, Release, release_named
 from compat.dl4j.vertices import GraphVertex
 from compat.dl4j.wiring import Edge, Form, Wiring
-from compat.errors import ConversionError, located
+from compat.errors import ConversionError, located, warn
 from compat.limiting import enforce
 
 
@@ -79,6 +79,8 @@ class NeuralNetConfiguration(Optimization, Document):
         if self.layer is not None:
             penalised = bool(self.useRegularization) or not release.flat_hyperparameters
             self.layer.settle(release, penalised=penalised, drop_connect=bool(self.useDropConnect))
+        if not self.minimize:
+            warn("minimize(false) is ignored, as it is by DL4J: training lowers the score")
         if self.numIterations == 1:
             self.numIterations = None
         if self.learningRatePolicy in (LearningRatePolicy.None_, LearningRatePolicy.Schedule):
@@ -156,7 +158,7 @@ class NetworkOptions(Record):
 class NetworkConfiguration(NetworkOptions, Document):
     """A whole network. It can be edited until it is lowered.
 
-    ``trainedAs`` names the release whose arithmetic it follows, if that is not the newest. DL4J ignores that key.
+    ``trainedAs`` names the release whose arithmetic it follows. DL4J ignores that key.
     """
 
     dataType: DataType = DataType.FLOAT
@@ -164,6 +166,7 @@ class NetworkConfiguration(NetworkOptions, Document):
     epochCount: int = 0
     trainedAs: str | None = None
     inputTypes: Any = option(written=False)
+    legacyBatchScaledL2: bool | None = option(written=False)
 
     @property
     def release(self) -> Release:
@@ -184,7 +187,7 @@ class NetworkConfiguration(NetworkOptions, Document):
         raise NotImplementedError
 
     def settle(self, release: Release) -> None:
-        self.trainedAs = None if release == NEWEST else release.name
+        self.trainedAs = release.name
         if not self.pretrain and self.backprop is not False:
             self.pretrain = self.backprop = None
         enforce("layers", len(self.declared_steps()), "the number of layers")

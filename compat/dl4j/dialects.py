@@ -12,7 +12,7 @@ from compat.dl4j.configuration import (
     NetworkConfiguration,
 )
 from compat.dl4j.releases import NEWEST, RELEASES, Release, release_named, release_of_keys
-from compat.errors import ConversionError, warn
+from compat.errors import ConversionError
 from compat.limiting import enforce
 
 Kind = TypeVar("Kind", bound=Document)
@@ -54,21 +54,13 @@ def read_document(kind: type[Kind], data: dict[str, Any], version: str | None = 
     wrapped = any(key == "layer" and isinstance(value, dict) and "@class" not in value for key, value in entries)
     writer = NEWEST if "trainedAs" in data else release_of_keys(keys, wrapped)
     if writer.pipeline == "beta3" and ("legacyBatchScaledL2", True) in entries:
-        writer = RELEASES["1.0.0-beta3-legacy"]
+        writer = RELEASES["1.0.0-beta3-legacy" + ("" if data.get("legacyBatchScaledL2") else "-score")]
     document = kind.from_json(data)
     chosen = version or data.get("trainedAs")
     release = writer if chosen is None else release_named(chosen)
     document.settle(writer)
     if isinstance(document, NetworkConfiguration):
-        document.trainedAs = None if release == NEWEST else release.name
-    is_ambiguous = writer == NEWEST and chosen is None and "trainingWorkspaceMode" in data
-    if is_ambiguous and any(
-        re.search(r"Convolution1D(Layer)?$", str(value)) for key, value in entries if key == "@class"
-    ):
-        warn(
-            "DL4J 1.0.0-M1 and M1.1 read a Convolution1DLayer's weights in an order of their own, and the file does not "
-            "say which release wrote it. If it was one of those, pass version='1.0.0-M1.1'"
-        )
+        document.trainedAs = release.name
     return document, release if version and release.dialect == writer.dialect and "trainedAs" not in data else writer
 
 

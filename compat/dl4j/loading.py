@@ -15,9 +15,10 @@ from compat.dl4j.configuration import NetworkConfiguration
 from compat.dl4j.data.normalizer_files import StoredNormalizer, read_normalizer, write_normalizer
 from compat.dl4j.dialects import parse, read_network
 from compat.dl4j.enums import DTYPES
+from compat.dl4j.layers.base import Layer
 from compat.dl4j.lowering import Origin, to_model, to_optimizer
 from compat.dl4j.parameters import FlatLayout
-from compat.dl4j.releases import NEWEST
+from compat.dl4j.releases import NEWEST, Release, release_named
 from compat.dl4j.wiring import Wiring
 from compat.errors import ConversionError, located, warn
 from compat.sources import Readable, SourceFile
@@ -72,7 +73,7 @@ def load(
             with open_archive(source) as archive:
                 model = _load_archive(archive, given, version, updater_state and given is None, options)
         else:
-            conf, writer = read_network(parse(source.text()), version)
+            conf, writer = _read_configuration(source.text(), version, given)
             model = to_model(_typed_like(conf, given), weights=given, stored_by=writer, **options)
     if normalizer is None:
         return model
@@ -141,19 +142,18 @@ def _warn_of_changed_meaning(conf: NetworkConfiguration) -> None:
     """The zip is in the newest dialect, so DL4J will run it by the newest rules."""
     if conf.release.pipeline != NEWEST.pipeline:
         warn(f"this model trains as DL4J {conf.release.name} did; DL4J will go on training the zip by its newest rules")
-    old, new = Wiring(conf.release, sketch=True), Wiring(NEWEST, sketch=True)
     held = ((step.name, step.vertex.held_layer) for step in conf.topology().steps)
-    if changed := [name for name, layer in held if layer and layer.noisy_operation(old) != layer.noisy_operation(new)]:
+    if changed := [name for name, layer in held if layer and _behaves_differently(layer, conf.release)]:
         warn(f"DL4J {NEWEST.name} treats masks, padding or windows in {changed} differently from {conf.release.name}")
 
 
 def _load_archive(
     archive: Archive, given: Any, version: str | None, with_state: bool, options: dict[str, Any]
 ) -> Model:
-    with archive.open(CONFIGURATION) as stream:
-        conf, writer = read_network(parse(decode_text(stream.read())), version)
-    if given is None and FlatLayout(conf, writer).size:
+    if given is None and "noParams.marker" not in archive.names:
         given = _read_entry(archive, _PARAMETERS)
+    with archive.open(CONFIGURATION) as stream:
+        conf, writer = _read_configuration(decode_text(stream.read()), version, given)
     model = to_model(_typed_like(conf, given), weights=given, stored_by=writer, **options)
     del given  # a large model's flat vector is freed before its updater state is read
     if with_state and _STATE in archive.names:
@@ -170,6 +170,28 @@ def _load_archive(
     if skipped:
         warn(f"skipped {', '.join(skipped)}: serialised Java objects are never decoded")
     return model
+
+
+def _read_configuration(text: str, version: str | None, weights: Any) -> tuple[NetworkConfiguration, Release]:
+    data = parse(text)
+    conf, writer = read_network(data, version)
+    if version or "trainedAs" in data or writer != NEWEST or weights is None or weights.ndim == 1:
+        return conf, writer
+    # The releases that store the vector as a row write the same JSON, yet differ in how some layers read it.
+    older = release_named("1.0.0-beta7")
+    held = ((step.place, step.vertex.held_layer) for step in conf.topology().steps)
+    for place, layer in held:
+        if layer and (layer.slots(older) != layer.slots(NEWEST) or _behaves_differently(layer, older)):
+            raise ConversionError(
+                f"{place} reads its weights in one order in DL4J 1.0.0-beta7 and in another from 1.0.0-M1 on, and the "
+                "file does not say which release wrote it: pass version='1.0.0-beta7' or version='1.0.0-M1.1'"
+            )
+    return conf, writer
+
+
+def _behaves_differently(layer: Layer, release: Release) -> bool:
+    layer.validate()
+    return layer.noisy_operation(Wiring(release, sketch=True)) != layer.noisy_operation(Wiring(NEWEST, sketch=True))
 
 
 def _read_entry(archive: Archive, name: str) -> NDArray[Any]:

@@ -72,9 +72,14 @@ class ILossFunction(Buildable, family="loss", package="org.nd4j.linalg.lossfunct
 
 @dataclass(frozen=True)
 class RecordLoss(losses.Loss):
-    """The loss that a record describes."""
+    """The loss that a record describes. With ``masks_input``, the pre-activations are multiplied by the mask too."""
 
     source: Snapshot
+    masks_input: bool = False
+
+    @property
+    def by_position(self) -> bool:
+        return not isinstance(self.source.record, LossFMeasure)
 
     @property
     def classifies(self) -> bool:  # type: ignore[override]
@@ -92,6 +97,7 @@ class RecordLoss(losses.Loss):
         return terms
 
     def __call__(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Array:
+        z = with_gradient_of(masked(z, labels.mask), z) if self.masks_input and labels.mask is not None else z
         total: Array = self.source.record.total(z, labels, activation)
         return total
 
@@ -194,9 +200,6 @@ class LossL2(WeightedLoss):
 
 
 class LossMSE(WeightedLoss):
-    def lower(self) -> losses.Loss:
-        return super().lower() if self.weights else losses.SquaredError()
-
     def compare(self, a: Array, y: Array) -> Array:
         return (a - y) ** 2 / a.shape[-1]
 

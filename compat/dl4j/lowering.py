@@ -12,7 +12,7 @@ from compat.dl4j.enums import DTYPES, BackpropType, LearningRatePolicy
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.optimizer import LayerUpdate, NetworkUpdater, RatePolicy, Treatment, updater_state, with_updater_state
 from compat.dl4j.parameters import FlatLayout
-from compat.dl4j.procedures import with_procedure
+from compat.dl4j.procedures import extended, with_procedure
 from compat.dl4j.releases import NEWEST, Release, release_named
 from compat.dl4j.updaters import Sgd
 from compat.dl4j.wiring import Edge, Form, Wiring
@@ -83,6 +83,7 @@ def to_graph(conf: NetworkConfiguration, *, layout: str | None = None, bug_compa
             "uses the true gradient; bug_compatible=True replays DL4J's"
         )
     wiring = Wiring(release, conf.optimization.miniBatch, recomputes_state=truncated and bug_compatible)
+    _warn_of_defects(topology, release)
     ports = [_input(conf, topology, name) for name in topology.inputs]
     for port in ports:
         wiring.edges[port.name] = Edge(
@@ -115,15 +116,24 @@ def to_optimizer(conf: NetworkConfiguration) -> NetworkUpdater:
     first = next((each.updater for update in updates for each in update.treatments if not each.statistic), None)
     normalised = [update for update in updates if update.normalization != "None"]
     caught = any(each.statistic for update in normalised for each in update.treatments)
-    return NetworkUpdater(
+    updater = NetworkUpdater(
         updates,
         first or Sgd().snapshot(),
         release.pipeline,
         settings.miniBatch,
-        settings.minimize,
         _rate_policy(conf),
         moves_statistics=caught and release.statistics_in_gradient,
     )
+    return extended(updater, conf)
+
+
+def _warn_of_defects(topology: Topology, release: Release) -> None:
+    places: dict[str, list[str]] = {}
+    for step in topology.steps:
+        for defect in step.vertex.held_layer.defects(release) if step.vertex.held_layer else ():
+            places.setdefault(defect, []).append(step.name)
+    for defect, names in places.items():
+        warn(f"{names}: DL4J {defect}. Predictions are the same here, but training is corrected")
 
 
 def _lower_step(wiring: Wiring, step: Step) -> Edge:

@@ -60,12 +60,12 @@ class NetworkSettings(Settings, Optimization):
             settings.learningRate = 0.1
         return settings
 
-    def choose_release(self, records: Iterable[Record]) -> Release:
+    def choose_release(self, records: Iterable[Record], legacy: str = "1.0.0-beta3-legacy") -> Release:
         """The release given, or else the newest that has every call made on these settings and on ``records``."""
         if self.version is not None:
             return release_named(self.version)
         release = release_of_calls({call for record in (self, *records) for call in _calls(record)})
-        return RELEASES["1.0.0-beta3-legacy"] if self.legacyBatchScaledL2 and release.pipeline == "beta3" else release
+        return RELEASES[legacy] if self.legacyBatchScaledL2 and release.pipeline == "beta3" else release
 
 
 class Builder(RecordBuilder):
@@ -178,7 +178,9 @@ class ListBuilder(NetworkBuilder):
         if missing := [index for index in range(len(self.entries) or 1) if index not in self.entries]:
             raise ConversionError(f"there is no layer {missing[0]}: indices must run from 0 with no gaps")
         entries = [self.entries[index] for index in range(len(self.entries))]
-        release = self.settings.draft.choose_release([self.draft, *(layer for layer, _ in entries)])
+        release = self.settings.draft.choose_release(
+            [self.draft, *(layer for layer, _ in entries)], "1.0.0-beta3-legacy-score"
+        )
         conf = MultiLayerConfiguration(inputPreProcessors={i: step.clone() for i, step in self.preprocessors.items()})
         for index, (layer, settings) in enumerate(entries):
             with located(f"layer {index} ({type(layer).__name__})"):

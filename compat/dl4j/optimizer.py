@@ -99,7 +99,6 @@ class NetworkUpdater(Optimizer):
     default: Snapshot
     pipeline: Literal["new", "beta3", "old"] = "new"
     mini_batch: bool = True
-    minimize: bool = True
     policy: RatePolicy | None = None
     moves_statistics: bool = False  # type: ignore[misc]
 
@@ -132,7 +131,7 @@ class NetworkUpdater(Optimizer):
             steps = self._add_penalties(
                 graph, self._rescale(steps, 1 / extras["batch_size"]), params, after=True, **extras
             )
-            return jax.tree.map(jnp.negative, steps) if self.minimize else steps
+            return jax.tree.map(jnp.negative, steps)
 
         rules = optax.GradientTransformationExtraArgs(self._init, self._apply_rules)
         return optax.chain(stateless(normalise), stateless(penalise_before), rules, stateless(finish))
@@ -153,7 +152,7 @@ class NetworkUpdater(Optimizer):
             total = value_at(penalty.l2, clock) * p if penalty.l2 else 0
             total += value_at(penalty.l1, clock) * jnp.sign(p) if penalty.l1 else 0
             total *= self.treatment(node, name).updater.record.rate(clock) if rated else 1
-            return total / batch_size if penalty.per_example else total
+            return total / batch_size if self.pipeline == "old" and self.mini_batch else total
 
         tree = {node: dict(arrays) for node, arrays in tree.items()}
         for node, arrays in tree.items():

@@ -24,6 +24,11 @@ class Release:
     fit_pretrains: bool = False
     statistics_in_gradient: bool = True
     sums_score_without_minibatch: bool = True
+    divides_penalty: bool = False
+    normalises_pretraining: bool = True
+    learns_from_window_start: bool = True
+    doubles_samediff_gradients: bool = True
+    pooling_drops_input: bool = False
     lstm_drops_input: bool = True
     honours_epsilon: bool = True
     first_formulas: bool = False
@@ -31,13 +36,13 @@ class Release:
 
     # Forward pass
     max_pool_counts_padding: bool = False
-    lstm_resets_on_padding: bool = True
+    lstm_reads_masks: bool = True
     simple_rnn_resets_on_padding: bool = True
     locally_connected_transposes: bool = True
     checks_image_size: bool = True
 
     # Stored parameters
-    conv1d_kernel_first: bool = False
+    conv1d_kernel_first: bool = True
     depthwise_multiplier_first: bool = False
     variance_includes_eps: bool = False
     stores_statistics: bool = True
@@ -66,7 +71,7 @@ class Release:
 _DIFFERENCES: dict[str, dict[str, Any]] = {
     "1.0.0-M2.1": {},
     "1.0.0-M2": {},
-    "1.0.0-M1.1": {"conv1d_kernel_first": True},
+    "1.0.0-M1.1": {"doubles_samediff_gradients": False},
     "1.0.0-M1": {},
     "1.0.0-beta7": {"conv1d_kernel_first": False, "locally_connected_transposes": False, "overrides_n_in": False},
     "1.0.0-beta6": {"simple_rnn_resets_on_padding": False, "embedding_is_linear": False},
@@ -75,11 +80,14 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
     "1.0.0-beta3": {
         "dialect": "classes",
         "pipeline": "beta3",
+        "normalises_pretraining": False,
+        "pooling_drops_input": True,
         "dist_selects_itself": False,
         "batch_norm_logs_std": False,
     },
     "1.0.0-beta2": {
         "pipeline": "old",
+        "divides_penalty": True,
         "statistics_in_gradient": False,
         "outputs_default_to_softmax": False,
         "depthwise_multiplier_first": True,
@@ -97,11 +105,12 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
         "embedding_has_bias": True,
         "lstm_drops_input": False,
         "clips_sigmoid": False,
+        "max_pool_counts_padding": True,
         "checks_image_size": False,
     },
     "0.9.0": {"clips_softmax": False},
-    "0.8.0": {"dialect": "flat", "max_pool_counts_padding": True, "merges_updater_blocks": False},
-    "0.7.2": {"lstm_resets_on_padding": False, "lstm_drops_input": True},
+    "0.8.0": {"dialect": "flat", "learns_from_window_start": False, "merges_updater_blocks": False},
+    "0.7.2": {"lstm_reads_masks": False, "lstm_drops_input": True, "normalises_pretraining": True},
     "0.7.1": {"dialect": "named activations"},
     "0.7.0": {"stores_visible_bias": False},
     "0.6.0": {
@@ -124,8 +133,9 @@ RELEASES: dict[str, Release] = {}
 for _name, _changes in _DIFFERENCES.items():
     RELEASES[_name] = replace(next(reversed(RELEASES.values()), Release()), name=_name, **_changes)
 
-RELEASES["1.0.0-beta3-legacy"] = replace(RELEASES["1.0.0-beta3"], name="1.0.0-beta3-legacy", pipeline="old")
-"""beta3 with ``legacyBatchScaledL2`` set."""
+# beta3 with legacyBatchScaledL2: on the network it selects the old pipeline, and on an output layer only the old score.
+for _name, _changes in {"1.0.0-beta3-legacy": {"pipeline": "old"}, "1.0.0-beta3-legacy-score": {}}.items():
+    RELEASES[_name] = replace(RELEASES["1.0.0-beta3"], name=_name, divides_penalty=True, **_changes)
 
 NEWEST = Release()
 
@@ -162,7 +172,7 @@ def release_of_keys(keys: Collection[str], wrapped: bool) -> Release:
     """The newest release whose JSON has these ``keys``, at any depth. ``wrapped`` layers have no ``@class``."""
     marks = (
         ("1.0.0-M2.1", any(key in keys for key in ("timeDistributedFormat", "rnnDataFormat", "cnn2dDataFormat"))),
-        ("1.0.0-beta6", not wrapped and ("regularization" in keys or "dataType" in keys and "l2" not in keys)),
+        ("1.0.0-beta6", not wrapped and ("regularization" in keys or ("dataType" in keys and "l2" not in keys))),
         ("1.0.0-beta3", "legacyBatchScaledL2" in keys),
         ("1.0.0-beta2", not wrapped and "l2" in keys and "l1ByParam" not in keys),
         ("1.0.0-beta", not wrapped and "l2" in keys),

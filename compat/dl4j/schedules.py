@@ -169,11 +169,13 @@ class CycleSchedule(CountingSchedule):
 
 
 class RampSchedule(ISchedule):
-    baseSchedule: ISchedule = FixedSchedule()
+    baseSchedule: ISchedule | None = None
     numIter: int = 1
     signatures = ("baseSchedule numIter",)
 
     def at(self, clock: Clock) -> Array:
+        if self.baseSchedule is None:
+            raise ConversionError("DL4J saves a RampSchedule without its settings: build the configuration instead")
         return self.baseSchedule.at(clock) * jnp.minimum(1, (clock.step + 1) / self.numIter)
 
 

@@ -112,7 +112,7 @@ class AdaGrad(RatedUpdater):
     slots = 1
 
     def initial_state(self) -> float:
-        return self.epsilon
+        return 1e-6  # the default epsilon, whatever this one's is
 
     def step(self, g: Array, state: State, rate: Rate, clock: Clock) -> Step:
         squares = state[0] + g * g

@@ -14,7 +14,7 @@ from compat.dl4j.building import Buildable
 from compat.dl4j.inputs import InputType
 from compat.dl4j.javalike import JavaEnum
 from compat.dl4j.layers.base import Layer
-from compat.dl4j.layers.samediff import AttentionLayer, SelfAttentionLayer
+from compat.dl4j.layers.samediff import AttentionLayer
 from compat.dl4j.layers.wrappers import FrozenLayer
 from compat.dl4j.preprocessors import InputPreProcessor
 from compat.dl4j.records import option
@@ -157,7 +157,7 @@ class Unstack(functional.Layer):
     parts: int
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
-        size = len(inputs[0].value) // self.parts
+        size = inputs[0].value.shape[0] // self.parts
         return jax.tree.map(lambda x: x[self.index * size : (self.index + 1) * size], inputs[0]), statistics, carry
 
 
@@ -185,7 +185,7 @@ class Distance(functional.Layer):
     eps: float
 
     def apply(self, params: Params, a: Array, b: Array) -> Array:
-        return _floored_root(((a - b) ** 2).reshape(len(a), -1).sum(1, keepdims=True), self.eps)
+        return _floored_root(((a - b) ** 2).reshape(a.shape[0], -1).sum(1, keepdims=True), self.eps)
 
 
 class L2Vertex(GraphVertex):
@@ -375,7 +375,7 @@ class FrozenVertex(GraphVertex):
             return self.inner.lower(wiring, name, *stopped)
 
 
-class VertexAttention(SelfAttentionLayer, abstract=True):
+class VertexAttention(AttentionLayer, abstract=True):
     """An `AttentionVertex` seen as a layer."""
 
     sizes: tuple[int, ...] = ()

@@ -75,6 +75,8 @@ class Wiring:
     mini_batch: bool = True
     recomputes_state: bool = False
     sketch: bool = False
+    imposes_mask: bool = False
+    """Within a MaskZeroLayer, which is the only way that DL4J's LSTM layers come to see a mask."""
     nodes: list[Node] = field(default_factory=list)
     outputs: dict[str, Output] = field(default_factory=dict)
     edges: dict[str, Edge] = field(default_factory=dict)

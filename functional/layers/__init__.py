@@ -1,8 +1,11 @@
 """The layers. Inside a graph, features are always the last axis."""
 
 from functional.layers.attention import DotAttention
+from functional.layers.autoencoders import AutoEncoder, Pretrainable, VariationalAutoencoder
+from functional.layers.boltzmann import RBM, BinaryUnits, GaussianUnits, RectifiedUnits, Units
 from functional.layers.convolution import Conv, ConvTranspose, SeparableConv
 from functional.layers.dense import Dense, Embedding
+from functional.layers.flax import FlaxLayer
 from functional.layers.noise import Dropout
 from functional.layers.normalization import BatchNorm, LocalResponseNorm
 from functional.layers.over_time import Cell, Memory, OverTime
@@ -24,10 +27,13 @@ from functional.layers.vertices import (
 
 __all__ = [
     "LSTM",
+    "RBM",
     "Activate",
     "ApplyMask",
+    "AutoEncoder",
     "BatchNorm",
     "Bidirectional",
+    "BinaryUnits",
     "Cell",
     "Conv",
     "ConvTranspose",
@@ -38,6 +44,8 @@ __all__ = [
     "ElementWise",
     "Embedding",
     "Flatten",
+    "FlaxLayer",
+    "GaussianUnits",
     "GlobalPool",
     "LastStep",
     "LocalResponseNorm",
@@ -46,6 +54,8 @@ __all__ = [
     "OverTime",
     "Pad",
     "Pool",
+    "Pretrainable",
+    "RectifiedUnits",
     "Recurrent",
     "RepeatOverTime",
     "Rescale",
@@ -56,5 +66,7 @@ __all__ = [
     "StopGradient",
     "Subset",
     "Unflatten",
+    "Units",
     "Upsample",
+    "VariationalAutoencoder",
 ]

@@ -1,5 +1,6 @@
 """Pooling over windows, and over whole axes."""
 
+import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
@@ -53,7 +54,7 @@ class Pool(Windowed):
         if self.kind == "max":
             if self.count_padding:
                 x, pads = jnp.pad(x, ((0, 0), *pads, (0, 0))), ((0, 0),) * len(pads)
-            return self.reduce(x, -jnp.inf, lax.max, pads)
+            return self.reduce(x, -jnp.inf, lax.max, pads) if set(self.dilations) == {1} else self._dilated_max(x, pads)
         if self.kind == "norm":
             return root(self.reduce(magnitude(x) ** self.p, 0.0, lax.add, pads), self.p)
         total = self.reduce(x, 0.0, lax.add, pads)
@@ -62,6 +63,16 @@ class Pool(Windowed):
         if self.count_padding or not any(map(any, pads)):
             return total / math.prod(self.kernel)
         return total / jnp.maximum(self.reduce(jnp.ones((1, *x.shape[1:-1], 1), x.dtype), 0.0, lax.add, pads), 1)
+
+    def _dilated_max(self, x: Array, pads: Pairs) -> Array:
+        """JAX cannot differentiate a dilated ``reduce_window``, so the window's cells are taken as shifted slices."""
+        x = jnp.pad(x, ((0, 0), *pads, (0, 0)), constant_values=-jnp.inf)
+        axes = zip(x.shape[1:-1], self.extents, self.strides, self.dilations, strict=True)
+        shifts = [
+            [slice(start, size - extent + start + 1, stride) for start in range(0, extent, dilation)]
+            for size, extent, stride, dilation in axes
+        ]
+        return _first_maximum(jnp.stack([x[:, *cell] for cell in itertools.product(*shifts)]), (0,))
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ class Recurrent(Layer):
         """The state before the first step of ``x``."""
         if x.ndim != 3:
             raise ValueError("it expects [batch, time, features]")
-        shape = (len(x), self.features)
+        shape = (x.shape[0], self.features)
         if carry is None:
             return {name: jnp.zeros(shape, x.dtype) for name in self.state_names}
         for name in self.state_names:

@@ -29,7 +29,7 @@ class LastStep(Layer):
         if mask.shape != x.shape[:2]:
             raise ValueError(f"the mask {list(mask.shape)} does not match its batch and time axes")
         last = jnp.where(mask != 0, jnp.arange(x.shape[1]), -1).max(1)
-        return Signal(fill_padding(x[jnp.arange(len(x)), last], last >= 0)), statistics, carry
+        return Signal(fill_padding(x[jnp.arange(x.shape[0]), last], last >= 0)), statistics, carry
 
 
 @dataclass(frozen=True)

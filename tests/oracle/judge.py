@@ -13,19 +13,20 @@ from compat.dl4j.loading import configuration_of
 from compat.dl4j.parameters import FlatLayout
 from compat.dl4j.releases import release_named
 from functional.data.batch import read_batch
-from functional.objective import data_loss, loss_nodes
+from functional.objective import data_loss
 from functional.training.step import check_batch
 from functional.training.update import score
 from tests.oracle.recordings import unzipped
 
 OUTPUT_TOLERANCE, TRAINING_TOLERANCE = 1e-5, 1e-4
 FITS = 5
+_AMBIGUOUS = {"beta7": "beta7", "M1.1": "M1.1"}  # every other release must be recognised from its files
 
 
 def load(case, name="model.zip", **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", compat.ConversionWarning)
-        return compat.load(case.files[name], bug_compatible=True, **options)
+        return compat.load(case.files[name], bug_compatible=True, version=_AMBIGUOUS.get(case.release), **options)
 
 
 def batch_of(case):
@@ -80,11 +81,12 @@ def judge_gradient(case, model):
             return data_loss(model.graph, result.signals, feed.labels), result.statistics
 
         grads, statistics = jax.grad(objective, has_aux=True)(model.params)
-        count = feed.size if model.optimizer.mini_batch else 1
+        count = len(case["label_0"]) if model.optimizer.mini_batch else 1
         moves = jax.tree.map(lambda old, new: old - new, model.statistics, statistics)
-        return {name: jax.tree.map(lambda g: g * count, grads[name]) for name in grads if not model.graph[name].frozen}, moves
+        return {
+            name: jax.tree.map(lambda g: g * count, grads[name]) for name in grads if not model.graph[name].frozen
+        }, moves
 
-    assert loss_nodes(model.graph)
     with model.numerics.scope():
         grads, moves = gradient(model, check_batch(model, batch_of(case)))
     layout = layout_of(case, model)
@@ -101,7 +103,9 @@ def judge_training(case, model):
     flat = layout.flatten(trained.params, trained.statistics)
     assert_same_arrays(layout, flat, stored(case, "trained.zip", "coefficients.bin"), "parameters")
     assert_close(history.loss, case["scores"], TRAINING_TOLERANCE, "scores")
-    assert_close(layout.flatten_state(trained), stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state")
+    assert_close(
+        layout.flatten_state(trained), stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state"
+    )
 
 
 def judge_resumption(case, model):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import functional
-from compat.dl4j.activations import ActivationRReLU
+from compat.dl4j.activations import ActivationELU, ActivationRReLU
 from compat.dl4j.enums import is_channels_first
 from compat.dl4j.inputs import InputType
 from compat.dl4j.noise import NoisyWeights, RandomizedReLU
@@ -33,6 +33,7 @@ class Layer(Settings, family="layer", package=LAYERS):
         rank: The number of axes that it takes; ``None`` for any.
         layout_field: The field that holds its data format, if it has one.
         kept_settings: Which of the inherited `Settings` mean something to it; ``None`` for all.
+        activates_last: Whether its node ends with the activation, as opposed to using it inside or leaving it out.
     """
 
     layerName: str | None = option(None, "name")
@@ -41,6 +42,7 @@ class Layer(Settings, family="layer", package=LAYERS):
     rank: ClassVar[int | None] = None
     layout_field: ClassVar[str | None] = None
     kept_settings: ClassVar[tuple[str, ...] | None] = None
+    activates_last: ClassVar[bool] = True
 
     # Building
 
@@ -92,6 +94,18 @@ class Layer(Settings, family="layer", package=LAYERS):
     def sized(self) -> "Layer":
         """This layer, or a copy with any sizes that are not yet known, good for listing its keys."""
         return self
+
+    def instantiate(self, conf: Any, *arguments: Any) -> Any:
+        """This layer alone, ready to be activated and back-propagated."""
+        from compat.dl4j.networks.layers import instantiate
+
+        return instantiate(conf, *arguments)
+
+    def initializer(self) -> Any:
+        """What knows the number and the keys of its parameters."""
+        from compat.dl4j.networks.layers import ParamInitializer
+
+        return ParamInitializer(self)
 
     # Shapes
 
@@ -158,7 +172,12 @@ class Layer(Settings, family="layer", package=LAYERS):
         }
 
     def input_noise(self, wiring: Wiring) -> functional.Layer | None:
-        return None if self.iDropout is None or wiring.sketch else self.iDropout.lower()
+        applies = self.iDropout is not None and self.drops_input(wiring.release) and not wiring.sketch
+        return self.iDropout.lower() if applies and self.iDropout else None
+
+    def drops_input(self, release: Release) -> bool:
+        """Whether it applies its dropout. Many layers store the network's and never use it."""
+        return True
 
     def noisy_operation(self, wiring: Wiring) -> functional.Layer:
         """`operation`, with weight noise and a random activation."""
@@ -167,7 +186,7 @@ class Layer(Settings, family="layer", package=LAYERS):
             roles = ("weight", "bias") if self.weightNoise.applyToBias else ("weight",)
             names = tuple(name for slot in self.slots(wiring.release) if slot.role in roles for name in slot.names)
             layer = NoisyWeights(layer, self.weightNoise.snapshot(), names) if names else layer
-        if isinstance(self.activationFn, ActivationRReLU):
+        if isinstance(self.activationFn, ActivationRReLU) and self.activates_last:
             layer = Composed(layer, after=(RandomizedReLU(self.activationFn.l, self.activationFn.u),))
         return layer
 
@@ -192,6 +211,12 @@ class Layer(Settings, family="layer", package=LAYERS):
         for part in self.parts:
             part.validate()
 
+    def defects(self, release: Release) -> list[str]:
+        """What DL4J gets wrong when it trains this layer."""
+        is_scaled_elu = isinstance(self.activationFn, ActivationELU) and self.activationFn.alpha != 1
+        own = ["leaves alpha out of ELU's slope"] if is_scaled_elu else []
+        return [*own, *(self.parts[0].defects(release) if self.parts else ())]
+
     def training_options(self, wiring: Wiring) -> dict[str, Any]:
         slots = self.slots(wiring.release)
         return {"penalties": self.penalties(slots, wiring), "constraints": self.projections(slots)}
@@ -201,7 +226,7 @@ class Layer(Settings, family="layer", package=LAYERS):
         return self
 
     def penalties(self, slots: tuple[Slot, ...], wiring: Wiring) -> tuple[Penalty, ...]:
-        per_example = wiring.release.pipeline == "old" and wiring.mini_batch
+        per_example = wiring.release.divides_penalty and wiring.mini_batch
         names: dict[Penalty, tuple[str, ...]] = {}
         for slot in (slot for slot in slots if not slot.pretrain_only):
             settings = self.governor(slot)
@@ -228,6 +253,9 @@ class NoParamLayer(Layer, abstract=True):
     """A layer with no parameters and no activation."""
 
     kept_settings = ("iDropout",)
+
+    def drops_input(self, release: Release) -> bool:
+        return False
 
 
 class FeedForwardLayer(Layer, abstract=True):

@@ -73,7 +73,7 @@ class DenseLayer(AffineLayer, wrapper="dense"):
     hasLayerNorm: bool = False
 
     def slots(self, release: Release) -> tuple[Slot, ...]:
-        return (*super().slots(release), *([row("g", "gain", self.nOut, "other")] if self.hasLayerNorm else []))
+        return (*super().slots(release), *([row("g", "gain", self.nOut, "weight")] if self.hasLayerNorm else []))
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         if self.hasLayerNorm:
@@ -118,8 +118,8 @@ class EmbeddingLayer(AffineLayer, wrapper="embedding"):
         options = self.dense_options(wiring) | self.affine_options(wiring, inward, self.nOut, self.nIn, self.nOut)
         return layers.Embedding(self.nIn, **options)
 
-    def input_noise(self, wiring: Wiring) -> None:
-        return None  # ids are never dropped
+    def drops_input(self, release: Release) -> bool:
+        return False
 
     def whole_operation(self, wiring: Wiring) -> functional.Layer:
         return Composed(super().whole_operation(wiring), before=(self.id_column(),))
@@ -172,8 +172,8 @@ class ActivationLayer(NoParamLayer, wrapper="activation"):
     def output_type(self, given: InputType, release: Release) -> InputType:
         return given
 
-    def input_noise(self, wiring: Wiring) -> None:
-        return None  # DL4J stores the network's dropout here, and never applies it
+    def drops_input(self, release: Release) -> bool:
+        return release.pooling_drops_input
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         return layers.Activate(self.activation())

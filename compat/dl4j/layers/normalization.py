@@ -85,8 +85,12 @@ class BatchNormalization(FeedForwardLayer, wrapper="batchNormalization"):
         offset = self.eps if release.variance_includes_eps else 0.0
         return *affine, row("mean", "mean", n, "statistic"), row(spread, spread, n, "statistic", offset)
 
-    def input_noise(self, wiring: Wiring) -> None:
-        return None
+    def drops_input(self, release: Release) -> bool:
+        return False
+
+    def defects(self, release: Release) -> list[str]:
+        is_skipped = self.lockGammaBeta and self.gamma != 1 and self.beta == 0
+        return ["applies a locked gamma to the gradient but not to the output"] if is_skipped else []
 
     def noisy_operation(self, wiring: Wiring) -> functional.Layer:
         layer = (LogStdBatchNorm if self.useLogStd else layers.BatchNorm)(
@@ -112,8 +116,8 @@ class LocalResponseNormalization(NoParamLayer, wrapper="localResponseNormalizati
 
     rank, layout_field = 4, "dataFormat"
 
-    def input_noise(self, wiring: Wiring) -> None:
-        return None
+    def defects(self, release: Release) -> list[str]:
+        return ["divides the neighbours' share of this gradient by the wrong channel's scale"]
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         return layers.LocalResponseNorm(int(self.n) // 2, self.k, self.alpha, self.beta)

@@ -13,7 +13,7 @@ from compat.dl4j.enums import CNN2DFormat, CNN3DFormat, RNNFormat
 from compat.dl4j.inputs import InputType
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.dense import AffineLayer, ShapeKeepingLayer
-from compat.dl4j.losses import ILossFunction, LossMCXENT, LossMSE
+from compat.dl4j.losses import ILossFunction, LossMCXENT, LossMSE, RecordLoss
 from compat.dl4j.records import option
 from compat.dl4j.releases import Release
 from compat.dl4j.slots import Slot
@@ -65,8 +65,9 @@ class ScoredLayer(Layer, abstract=True):
 
     lossFn: ILossFunction = option(LossMCXENT(), "lossFunction")
     builder_signatures = ("lossFn",)
-    ignored = ("customlossfunction",)
+    ignored = ("customlossfunction", "legacybatchscaledl2")
 
+    activates_last = False
     inherits_mask: ClassVar[bool] = True
     masks_output: ClassVar[bool] = False
 
@@ -116,6 +117,10 @@ class BaseOutputLayer(ScoredLayer, AffineLayer, abstract=True):
     def defaults(self, release: Release) -> dict[str, Any]:
         return {"activationFn": "softmax" if release.outputs_default_to_softmax else None}
 
+    def loss(self, wiring: Wiring) -> Loss:
+        loss = super().loss(wiring)
+        return replace(loss, masks_input=True) if isinstance(loss, RecordLoss) else loss
+
     def sums_score(self, release: Release) -> bool:
         return release.sums_score_without_minibatch
 
@@ -132,6 +137,9 @@ class RnnOutputLayer(BaseOutputLayer, wrapper="rnnoutput"):
 
     rank, layout_field, inherits_mask = 3, "rnnDataFormat", False
 
+    def to_json(self) -> dict[str, Any]:
+        return {"rnnDataFormat": RNNFormat.NCW.value} | super().to_json()  # DL4J cannot train it without one
+
 
 class BaseLossLayer(ScoredLayer, ShapeKeepingLayer, abstract=True):
     def on_nIn(self, size: int) -> None:
@@ -139,8 +147,8 @@ class BaseLossLayer(ScoredLayer, ShapeKeepingLayer, abstract=True):
 
     on_nOut = on_nIn
 
-    def input_noise(self, wiring: Wiring) -> None:
-        return None
+    def drops_input(self, release: Release) -> bool:
+        return False
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         return layers.Activate(Identity())

@@ -50,6 +50,9 @@ class SubsamplingLayer(WindowLayer, PoolingLayer, wrapper="subsampling"):
     def defaults(self, release: Release) -> dict[str, Any]:
         return {"avgPoolIncludePadInDivisor": release.mean_pool_counts_padding}
 
+    def drops_input(self, release: Release) -> bool:
+        return release.pooling_drops_input
+
     def counts_padding(self, release: Release) -> bool:
         is_mean = self.poolingType == PoolingType.AVG
         return bool(self.avgPoolIncludePadInDivisor) if is_mean else release.max_pool_counts_padding
@@ -99,9 +102,6 @@ class GlobalPoolingLayer(PoolingLayer, wrapper="GlobalPooling"):
 
     def preprocessor_for(self, given: InputType) -> InputPreProcessor | None:
         return preprocessor_between(given, Form(4 if given.kind == "CNNFlat" else 3)) if len(given.shape) == 1 else None
-
-    def input_noise(self, wiring: Wiring) -> None:
-        return None
 
     def emits(self, x: Edge) -> tuple[int | None, bool]:
         if not self.collapseDimensions:

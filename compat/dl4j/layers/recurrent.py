@@ -68,6 +68,15 @@ class GradientFromZeroState(Wrapper):
         return Signal(with_gradient_of(jax.lax.stop_gradient(y.value), again.value), y.mask), statistics, final
 
 
+@dataclass(frozen=True)
+class PassingMask(Wrapper):
+    """``layer`` reads padding like any other step. The mask is passed on for the layers that follow."""
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        y, statistics, carry = self.layer.forward(params, statistics, carry, (Signal(inputs[0].value),), context)
+        return Signal(y.value, inputs[0].mask), statistics, carry
+
+
 class BaseRecurrentLayer(FeedForwardLayer, abstract=True):
     weightInitFnRecurrent: IWeightInit | None = option(None, "weightInitRecurrent")
     rnnDataFormat: RNNFormat = option(RNNFormat.NCW, "dataFormat")
@@ -75,7 +84,7 @@ class BaseRecurrentLayer(FeedForwardLayer, abstract=True):
     constrainInputWeights: list[LayerConstraint] | None = option(written=False)
     constrainRecurrent: list[LayerConstraint] | None = option(written=False)
 
-    rank, layout_field = 3, "rnnDataFormat"
+    rank, layout_field, activates_last = 3, "rnnDataFormat", False
 
     def settle(self, release: Release, **flags: Any) -> None:
         if self.weightInitFnRecurrent == WeightInitDistribution():
@@ -122,8 +131,12 @@ class LSTM(BaseRecurrentLayer):
             GateSlot("b", "b", (1, 4 * self.nOut), "bias"),
         )
 
-    def input_noise(self, wiring: Wiring) -> functional.Layer | None:
-        return super().input_noise(wiring) if wiring.release.lstm_drops_input else None
+    def drops_input(self, release: Release) -> bool:
+        return release.lstm_drops_input
+
+    def operation(self, wiring: Wiring) -> functional.Layer:
+        layer = super().operation(wiring)
+        return layer if wiring.imposes_mask else PassingMask(layer)
 
     def cell(self, wiring: Wiring) -> functional.Layer:
         fans = (self.nOut, self.nIn + self.nOut)
@@ -132,7 +145,7 @@ class LSTM(BaseRecurrentLayer):
             gate=self.gateActivationFn.lower(),
             peepholes=self.peepholes,
             forget_bias=self.forgetGateBiasInit,
-            on_padding="reset" if wiring.release.lstm_resets_on_padding else "ignore",
+            on_padding="reset",
         )
 
 
@@ -146,7 +159,8 @@ class GravesBidirectionalLSTM(GravesLSTM, wrapper="gravesBidirectionalLSTM"):
         return tuple(slot.within(slot.key + way[0].upper(), way) for way in ("forward", "backward") for slot in half)
 
     def operation(self, wiring: Wiring) -> functional.Layer:
-        return layers.Bidirectional(self.cell(wiring), "add")
+        layer = layers.Bidirectional(self.cell(wiring), "add")
+        return layer if wiring.release.lstm_reads_masks else PassingMask(layer)
 
 
 @dataclass(frozen=True)
@@ -168,7 +182,7 @@ class SimpleRnn(BaseRecurrentLayer, package=f"{LAYERS}.recurrent"):
     hasLayerNorm: bool = False
 
     def slots(self, release: Release) -> tuple[Slot, ...]:
-        gain = [row("g", "gain", 2 * self.nOut, "other")] if self.hasLayerNorm else []
+        gain = [row("g", "gain", 2 * self.nOut, "weight")] if self.hasLayerNorm else []
         return matrix("W", "w", self.nIn, self.nOut), matrix("RW", "u", self.nOut, self.nOut), bias(self.nOut), *gain
 
     def cell(self, wiring: Wiring) -> functional.Layer:

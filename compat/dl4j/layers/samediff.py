@@ -41,8 +41,11 @@ class SameDiffLayer(FeedForwardLayer, abstract=True):
     def defaults(self, release: Release) -> dict[str, Any]:
         return {"weightInitFn": "XAVIER", "activationFn": "tanh"}
 
-    def input_noise(self, wiring: Wiring) -> None:
-        return None
+    def drops_input(self, release: Release) -> bool:
+        return False
+
+    def defects(self, release: Release) -> list[str]:
+        return ["doubles this layer's gradient"] if release.doubles_samediff_gradients else []
 
     def to_json(self) -> dict[str, Any]:
         activation = next((name for name in ActivationName if IActivation.coerce(name) == self.activationFn), None)
@@ -108,7 +111,7 @@ class LocallyConnected2D(LocallyConnectedLayer):
 
 @dataclass(frozen=True, kw_only=True)
 class LocallyConnected(Convolution):
-    """A convolution of inputs of fixed ``sizes``, with weights of its own at each position: ``w [positions, patch, n]``.
+    """A convolution of inputs of fixed ``sizes``, with its own weights at each position: ``w [positions, patch, n]``.
 
     As in DL4J, dilation sets the number of positions but not the patch; and if ``transposed``, the windows are
     numbered down the columns though the positions are numbered along the rows.
@@ -133,9 +136,9 @@ class LocallyConnected(Convolution):
         starts = np.unravel_index(np.arange(math.prod(self.grid)), self.grid, "F" if self.transposed else "C")
         taps = np.indices(self.kernel).reshape(count, -1)
         cells = [starts[axis][:, None] * self.strides[axis] + taps[axis] for axis in range(count)]
-        patches = x[:, *cells].swapaxes(-1, -2).reshape(len(x), len(starts[0]), -1)
+        patches = x[:, *cells].swapaxes(-1, -2).reshape(x.shape[0], len(starts[0]), -1)
         y = jnp.einsum("bpi,pio->bpo", patches, params["w"])
-        return self.finish(params, y.reshape(len(x), *self.grid, self.features))
+        return self.finish(params, y.reshape(x.shape[0], *self.grid, self.features))
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,7 @@ class Attention(functional.Layer):
             return Signal(y if queries.mask is None else y * queries.mask[..., None], queries.mask), statistics, carry
         ((x, mask),) = inputs
         if "queries" in params:
-            learnt = jnp.repeat(params["queries"].swapaxes(1, 2), len(x), 0)
+            learnt = jnp.repeat(params["queries"].swapaxes(1, 2), x.shape[0], 0)
             return Signal(self.attend(params, learnt, x, x, mask)), statistics, carry
         return Signal(self.attend(params, x, x, x, mask), mask), statistics, carry
 
@@ -244,7 +247,8 @@ class AttentionLayer(SameDiffLayer, abstract=True):
 
 
 class SelfAttentionLayer(AttentionLayer):
-    pass
+    def defects(self, release: Release) -> list[str]:
+        return []
 
 
 class LearnedSelfAttentionLayer(AttentionLayer):

@@ -13,12 +13,7 @@ from compat.errors import ConversionError
 from functional import layers
 
 
-class SpatialLayer(NoParamLayer, abstract=True):
-    def input_noise(self, wiring: Wiring) -> None:
-        return None
-
-
-class BorderLayer(SpatialLayer, abstract=True):
+class BorderLayer(NoParamLayer, abstract=True):
     """A layer with a number of cells before and after each axis, in the field ``cells_field``."""
 
     cells_field: ClassVar[str]
@@ -84,7 +79,7 @@ class Cropping3D(CroppingLayer):
     rank = 5
 
 
-class UpsamplingLayer(SpatialLayer, abstract=True):
+class UpsamplingLayer(NoParamLayer, abstract=True):
     size: tuple[int, ...] = (1,)
     builder_signatures = ("size",)
 
@@ -95,8 +90,8 @@ class UpsamplingLayer(SpatialLayer, abstract=True):
         super().settle(release, **flags)
         self.size = self.factors() * (2 if self.rank == 3 else 1)
 
-    def input_noise(self, wiring: Wiring) -> Any:
-        return NoParamLayer.input_noise(self, wiring)
+    def drops_input(self, release: Release) -> bool:
+        return True
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         return layers.Upsample(self.factors())
@@ -117,7 +112,7 @@ class Upsampling3D(UpsamplingLayer):
     rank, layout_field = 5, "dataFormat"
 
 
-class SpaceToDepthLayer(SpatialLayer):
+class SpaceToDepthLayer(NoParamLayer):
     blockSize: int = option(1, "blocks")
     dataFormat: CNN2DFormat = CNN2DFormat.NCHW
     builder_signatures = ("blockSize", "blockSize dataFormat")
@@ -129,7 +124,7 @@ class SpaceToDepthLayer(SpatialLayer):
         return layers.SpaceToDepth(self.blockSize)
 
 
-class SpaceToBatchLayer(SpatialLayer):
+class SpaceToBatchLayer(NoParamLayer):
     blocks: tuple[int, ...] = (1, 1)
     padding: tuple[tuple[int, ...], ...] = ((0, 0), (0, 0))
     format: CNN2DFormat = option(CNN2DFormat.NCHW, "dataFormat")

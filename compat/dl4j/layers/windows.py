@@ -84,7 +84,7 @@ class WindowLayer(Layer, abstract=True):
             "stride": self.sizes("stride") if set(self.sizes("stride")) != {1} else 1,
             "dilation": self.sizes("dilation") if set(self.sizes("dilation")) != {1} else 1,
             "padding": str(self.convolutionMode).lower() if named else pairs if any(self.sizes("padding")) else "valid",
-            "zero_masked": self.axes == 1,
+            "zero_masked": False,
         }
 
     def checked(self, layer: functional.Layer) -> functional.Layer:

@@ -11,7 +11,7 @@ from compat.dl4j.enums import RNNFormat
 from compat.dl4j.inputs import InputType
 from compat.dl4j.javalike import JavaEnum
 from compat.dl4j.layers.base import LAYERS, Layer
-from compat.dl4j.preprocessors import FoldTime, InputPreProcessor, UnfoldTime
+from compat.dl4j.preprocessors import InputPreProcessor
 from compat.dl4j.records import option
 from compat.dl4j.releases import Release
 from compat.dl4j.slots import Slot
@@ -148,15 +148,16 @@ class LastTimeStep(BaseWrapperLayer, package=f"{LAYERS}.recurrent"):
 
 @dataclass(frozen=True)
 class EachStep(Wrapper):
-    """``layer`` on every time step as a row of its own. The mask passes by."""
+    """``layer`` on every time step as a row of its own.
+
+    DL4J lists the rows by example but their mask by step, so a mask zeroes other rows than it was meant to.
+    """
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
-        folded = Composed(self.layer, (FoldTime(),), (UnfoldTime(),))
-        y, statistics, carry = folded.forward(
-            params, statistics, carry, (Signal(x),), replace(context, batch_size=len(x))
-        )
-        return Signal(y.value, mask), statistics, carry
+        rows = Signal(x.reshape(-1, x.shape[-1]), None if mask is None else mask.T.ravel())
+        y, statistics, carry = self.layer.forward(params, statistics, carry, (rows,), context)
+        return Signal(y.value.reshape(*x.shape[:2], -1), mask), statistics, carry
 
 
 class TimeDistributed(BaseWrapperLayer, package=f"{LAYERS}.recurrent"):
@@ -200,7 +201,13 @@ class MaskZeroLayer(BaseWrapperLayer, package=f"{LAYERS}.util"):
     signatures = ("underlying maskingValue", "underlying")
 
     def operation(self, wiring: Wiring) -> functional.Layer:
-        return MaskedByValue(self.inner.whole_operation(wiring), self.maskingValue)
+        return MaskedByValue(self.inner.whole_operation(replace(wiring, imposes_mask=True)), self.maskingValue)
+
+    def defects(self, release: Release) -> list[str]:
+        return [
+            *super().defects(release),
+            "sends gradient into an LSTM's masked steps unless the labels are masked too",
+        ]
 
 
 class FrozenLayerWithBackprop(BaseWrapperLayer, package=f"{LAYERS}.misc"):
@@ -209,6 +216,10 @@ class FrozenLayerWithBackprop(BaseWrapperLayer, package=f"{LAYERS}.misc"):
     @property
     def frozen(self) -> bool:
         return True
+
+    def defects(self, release: Release) -> list[str]:
+        penalised = self.inner.regularization or self.inner.regularizationBias
+        return ["lets penalties move the weights of a FrozenLayerWithBackprop"] if penalised else []
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         return self.inner.whole_operation(wiring)
@@ -225,6 +236,9 @@ class FrozenLayer(FrozenLayerWithBackprop):
 
     def updater_for(self, slot: Slot) -> IUpdater:
         return NoOp()
+
+    def defects(self, release: Release) -> list[str]:
+        return []
 
     def lower(self, wiring: Wiring, name: str, x: Edge) -> Edge:
         return super().lower(wiring, name, wiring.stop_gradient(name, x))
