@@ -1,4 +1,4 @@
-"""The workloads as dl4jax models: the text CNN and the encoder-decoder from the zoo, the others from DL4J's builders."""
+"""The workloads as dl4jax models: the text CNN and the encoder-decoder from the zoo, the rest from the builders."""
 
 import numpy as np
 

@@ -22,7 +22,7 @@ from functional.training.step import train_batch
 # its scratch memory afresh, so a heavy step still comes in a few at a time.
 _SECONDS, _MOST_SECONDS = 0.1, 0.5
 _BYTES, _MOST_BYTES = 4 << 20, 16 << 20
-_FEW_BATCHES, _MOST_BATCHES = 8, 512
+_FEW_BATCHES, _MOST_BATCHES = 16, 512
 _ALIGNMENT = 64  # the CPU back end reads a buffer in place if it starts on such a boundary
 
 
