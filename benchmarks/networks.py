@@ -1,4 +1,4 @@
-"""The workloads as dl4jax models: the text CNN and the encoder-decoder from the zoo, the rest from the builders."""
+"""The workloads as dl4jax models: those that read words from the zoo, and the others from DL4J's builders."""
 
 import numpy as np
 
@@ -8,12 +8,15 @@ from benchmarks import workloads
 from benchmarks.workloads import LEARNING_RATE
 from compat import dl4j
 from compat.dl4j import InputType
+from functional.edits import replace_layer
+from functional.layers import GlobalPool
 from functional.optimizers import Adam
 
 
 def build(w):
     """A fresh model for the workload ``w``."""
-    return _BUILDERS[type(w)](w)
+    built = _BUILDERS[type(w)](w)
+    return built if isinstance(built, functional.Model) else dl4j.to_model(built)
 
 
 def examples(w):
@@ -21,7 +24,7 @@ def examples(w):
     inputs, labels = w.epoch()
     if isinstance(w, workloads.Images | workloads.CharLSTM):
         return functional.Batch(np.ascontiguousarray(np.moveaxis(inputs[0], -1, 1)), labels)
-    return functional.Batch(inputs, labels, inputs[0] != 0 if isinstance(w, workloads.BiLSTM) else None)
+    return functional.Batch(inputs, labels)
 
 
 def _settings(updater=None):
@@ -36,7 +39,7 @@ def _sequential(input_type, layers, updater=None):
     builder = _settings(updater).list()
     for layer in layers:
         builder.layer(layer)
-    return dl4j.to_model(builder.setInputType(input_type).build())
+    return builder.setInputType(input_type).build()
 
 
 def _convolution(maps, kernel, padding, stride=1):
@@ -80,23 +83,20 @@ def _res_net(w):
         last = relu(f"sum{block}")
     graph.addLayer("out", _output(w), add("mean", dl4j.GlobalPoolingLayer.Builder(dl4j.PoolingType.AVG), last))
     graph.setInputTypes(InputType.convolutional(w.size, w.size, w.channels))
-    return dl4j.to_model(graph.setOutputs("out").build())
+    return graph.setOutputs("out").build()
 
 
-def _char_lstm(w):
+def char_lstm_configuration(w):
+    """The DL4J configuration of a `CharLSTM`."""
     kind = dl4j.GravesLSTM if w.peepholes else dl4j.LSTM
     layers = [kind.Builder().nOut(w.hidden).activation("tanh").build() for _ in range(2)]
     return _sequential(InputType.recurrent(w.classes), [*layers, _output(w, dl4j.RnnOutputLayer)])
 
 
 def _bilstm(w):
-    layers = [
-        dl4j.EmbeddingSequenceLayer.Builder().nIn(w.vocabulary).nOut(w.features).activation("identity").build(),
-        dl4j.Bidirectional(dl4j.LSTM.Builder().nOut(w.hidden).activation("tanh").build()),
-        dl4j.GlobalPoolingLayer.Builder(dl4j.PoolingType.AVG).build(),
-        _output(w),
-    ]
-    return _sequential(InputType.recurrent(1), layers)
+    sizes = {"vocab_size": w.vocabulary, "embedding_size": w.features, "hidden_size": w.hidden}
+    graph = zoo.init(w.classes, architecture="bilstm", dropout=0, **sizes).graph
+    return functional.init(replace_layer(graph, "features", GlobalPool("mean")), optimizer=Adam(LEARNING_RATE))
 
 
 def _text_cnn(w):
@@ -115,7 +115,7 @@ _BUILDERS = {
     workloads.ConvNet: _conv_net,
     workloads.ResNet: _res_net,
     workloads.TextCNN: _text_cnn,
-    workloads.CharLSTM: _char_lstm,
+    workloads.CharLSTM: char_lstm_configuration,
     workloads.BiLSTM: _bilstm,
     workloads.Seq2Seq: _seq2seq,
 }

@@ -5,7 +5,7 @@ import argparse
 from benchmarks import workloads
 from benchmarks.installation import PEERS, PLAIN
 from benchmarks.racing import installed, race
-from benchmarks.reporting import cost, lead, print_heading, print_table
+from benchmarks.reporting import NONE, cost, lead, print_heading, print_table
 
 
 def entrants(name, peers):
@@ -14,6 +14,23 @@ def entrants(name, peers):
     absent = {"Keras", "Flax"} if getattr(workload, "peepholes", False) else set()
     absent |= {"Keras", "Flax", "DL4J"} if isinstance(workload, workloads.ResNet) else set()
     return [peer for peer in peers if peer not in absent]
+
+
+def compare(names, peers, rounds, seconds):
+    """Race the peers on each workload, and print the tables."""
+    peers, times, costs = installed(peers), [], []
+    for name in names:
+        results = race(name, entrants(name, peers), rounds, seconds)
+        ratios = {
+            "Fastest peer ÷ ours": lead(results, "PyTorch", "Keras", "Flax", "DL4J"),
+            "Target": workloads.TARGETS.get(name, NONE if name == "resnet" else 1.0),
+            "DL4J ÷ ours": lead(results, "DL4J"),
+            "Plain ÷ ours": lead(results, PLAIN),
+        }
+        times.append({"": name, **results} | {column: ratio for column, ratio in ratios.items() if ratio != NONE})
+        costs.append({"": name} | {peer: cost(result) for peer, result in results.items()})
+    print_table("Milliseconds per step: the median of the turns, and half their interquartile range.", times)
+    print_table("The first step, which includes compiling, and the peak memory of the process.", costs)
 
 
 def main():
@@ -29,19 +46,7 @@ def main():
         parser.error("--rounds must be at least 2")
 
     print_heading("benchmarks.speed")
-    peers, times, costs = installed(options.peers), [], []
-    for name in options.workloads or workloads.MAIN:
-        results = race(name, entrants(name, peers), options.rounds, options.seconds)
-        ratios = {
-            "Fastest peer ÷ ours": lead(results, "PyTorch", "Keras", "Flax", "DL4J"),
-            "Target": workloads.TARGETS.get(name, 1.0),
-            "DL4J ÷ ours": lead(results, "DL4J"),
-            "Plain ÷ ours": lead(results, PLAIN),
-        }
-        times.append({"": name, **results, **ratios})
-        costs.append({"": name} | {peer: cost(result) for peer, result in results.items()})
-    print_table("Milliseconds per step: the median of the turns, and half their interquartile range.", times)
-    print_table("The first step, which includes compiling, and the peak memory of the process.", costs)
+    compare(options.workloads or workloads.MAIN, options.peers, options.rounds, options.seconds)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 That is proved from the graph, node by node, for exact classes of layer. An unknown layer that reads a sequence
 rules it out, and so does batch normalisation that counts padding, or a window that would reach into the new steps.
+A layer of another class may say that no later step affects it, with a true attribute ``reads_only_the_past``.
 """
 
 from collections.abc import Callable
@@ -11,10 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from functional import layers
+from functional.activations import Tanh
 from functional.data.batch import Batch
 from functional.graph import Graph
 from functional.layer import Layer
-from functional.losses import Loss
 from functional.ports import Input, Port
 from functional.training.procedures import Standard
 
@@ -99,7 +100,7 @@ def _trace(graph: Graph, inputs: tuple[str, ...]) -> dict[str, _Sequence]:
     except _UnprovenError:
         return {}
     for port in graph.outputs:
-        by_step = port.takes_labels and type(port.loss).__call__ is Loss.__call__
+        by_step = port.loss is not None and port.loss.needs_labels and port.loss.by_position
         if port.loss is not None and (found.keys() & set(port.extras) or (port.name in found and not by_step)):
             return {}
     return found
@@ -118,6 +119,8 @@ def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:
         return _Sequence(first.source, zeroed=True)
     if _is_recurrent(layer, backwards=False) or (kind is layers.Conv and first.zeroed and _ignores_padding(layer)):
         return _Sequence(first.source, zeroed=kind is not layers.Conv or layer.zero_masked)
+    if "reads_only_the_past" in vars(kind) and layer.reads_only_the_past:  # its own claim, not an inherited one
+        return _Sequence(first.source)
     if kind is layers.Dropout or (kind is layers.Subset and layer.axis == -1):
         return first
     joins = kind is layers.ElementWise or (kind is layers.Merge and layer.axis == -1)
@@ -127,11 +130,14 @@ def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:
 
 
 def _is_recurrent(layer: Layer, *, backwards: bool) -> bool:
-    """Whether ``layer`` is a known recurrent one that reaches the real steps with its state untouched."""
+    """Whether ``layer`` is a known recurrent one that reaches the real steps with its state untouched.
+
+    One that runs on through the padding must also stay finite there.
+    """
     if type(layer) not in (layers.LSTM, layers.SimpleRNN):
         return False
     assert isinstance(layer, layers.Recurrent)
-    return layer.on_padding != "ignore" or not (backwards or layer.reverse)
+    return layer.on_padding != "ignore" or not (backwards or layer.reverse or layer.activation != Tanh())
 
 
 def _ignores_padding(conv: layers.Conv) -> bool:

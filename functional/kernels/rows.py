@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import jax
 
+from functional.activations import Activation
 from functional.graph import Graph
 from functional.kernels.indexing import has_fixed_shape
 from functional.layer import Carry, Context, Forward, Inputs, Params
 from functional.layers.dense import Dense
-from functional.losses import Loss
 from functional.signals import Signal
 
 Signals = Mapping[str, Signal]
@@ -25,7 +25,7 @@ class TunedDense(Dense):
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         (x,) = inputs
-        if not _has_rows(x) or not (self.activation.monotone or self.activation.__module__ == "functional.activations"):
+        if not _has_rows(x) or not _reads_one_row(self.activation):
             return super().forward(params, statistics, carry, inputs, context)
         y = super().forward(params, statistics, carry, (_rows(x),), context)[0].value
         return Signal(y.reshape(*x.value.shape[:2], -1), x.mask), statistics, carry
@@ -37,14 +37,22 @@ def losses_by_row(graph: Graph, signals: Signals, labels: Signals) -> tuple[Grap
     extras = {name for port in graph.outputs for name in port.extras}
     for port in graph.outputs:
         name = port.name
-        if name in labels and name in signals and name not in extras and type(port.loss).__call__ is Loss.__call__:
+        if port.loss is not None and port.loss.by_position and not port.extras and name in labels.keys() - extras:
             z, y = signals[name], labels[name]
-            if _has_rows(z) and all(array.shape[:2] == z.value.shape[:2] for array in jax.tree.leaves(y)):
+            if (
+                _has_rows(z)
+                and _reads_one_row(port.activation)
+                and all(array.shape[:2] == z.value.shape[:2] for array in jax.tree.leaves(y))
+            ):
                 signals[name], labels[name] = _rows(z), _rows(y)
                 if port.reduction == "examples":
                     port = replace(port, reduction="sum", weight=port.weight / len(z.value))
         ports.append(port)
     return replace(graph, outputs=tuple(ports)), signals, labels
+
+
+def _reads_one_row(activation: Activation) -> bool:
+    return activation.monotone or type(activation).__module__ == Activation.__module__
 
 
 def _has_rows(x: Signal) -> bool:

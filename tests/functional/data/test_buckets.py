@@ -9,7 +9,7 @@ from functional import Batch, Graph, Input, Output, chain
 from functional.activations import Softmax, Tanh
 from functional.data.buckets import length_padding
 from functional.data.sources import Source
-from functional.layers import LSTM, BatchNorm, Bidirectional, Conv, Dense, Embedding, GlobalPool, LastStep
+from functional.layers import LSTM, BatchNorm, Bidirectional, Conv, Dense, Dropout, Embedding, GlobalPool, LastStep
 from functional.losses import CrossEntropy
 from functional.optimizers import SGD
 from functional.training.step import check_batch
@@ -32,7 +32,7 @@ def sentences(rng, length):
     ("source", "layers", "output"),
     [
         (TOKENS, [Embedding(9, 3), Conv(2, (3,), Tanh(), padding=((2, 2),)), GlobalPool()], {}),
-        (TOKENS, [Embedding(9, 3), Bidirectional(LSTM(2)), LastStep()], {}),
+        (TOKENS, [Embedding(9, 3), Dropout(), Bidirectional(LSTM(2)), LastStep()], {}),
         (VECTORS, [Conv(2, (2,), padding="same"), BatchNorm()], {"reduction": "positions"}),
         (VECTORS, [LSTM(2, on_padding="reset")], {"inherit_mask": False}),
     ],
