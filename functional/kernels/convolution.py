@@ -95,11 +95,11 @@ def _patch(conv: Conv, cells: Sizes) -> list[int]:
 
 def _convolve(conv: Conv, cells: Sizes, params: Params, x: Array, sizes: Sizes, *, batch_last: bool) -> Array:
     """The activated maximum over each window of ``cells`` outputs, ``[batch, *sizes, features]``."""
-    shifts = [stride * np.arange(count) for stride, count in zip(conv.strides, cells, strict=True)]
-    copies = [
-        jnp.pad(params["w"], (*((s, last[-1] - s) for s, last in zip(shift, shifts, strict=True)), (0, 0), (0, 0)))
-        for shift in itertools.product(*shifts)
+    margins = [
+        [(stride * cell, stride * (count - 1 - cell)) for cell in range(count)]
+        for stride, count in zip(conv.strides, cells, strict=True)
     ]
+    copies = [jnp.pad(params["w"], (*shift, (0, 0), (0, 0))) for shift in itertools.product(*margins)]
     y = as_matrix(jnp.concatenate(copies, -1)).T @ _gather(conv, cells, x, sizes)
     y = first_maximum(y.reshape(len(copies), conv.features, -1), (0,)) if len(copies) > 1 else y
     y = conv.finish({name: value[:, None] for name, value in params.items()}, y).reshape(-1, *sizes, len(x))

@@ -16,7 +16,8 @@ def row(tree: Any, index: Array | int) -> Any:
 
 def with_row(array: Array, index: Array | int, value: Array) -> Array:
     """``array`` with ``value`` at ``index``."""
-    return lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
+    updated: Array = lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
+    return updated
 
 
 def as_matrix(array: Array) -> Array:

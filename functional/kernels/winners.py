@@ -32,11 +32,11 @@ def _spread(operands: Any, cotangents: list[Array]) -> Any:
         in_w = jnp.broadcast_to(width * jnp.arange(features), in_x.shape)
         d_x = _add_windows(d_x, in_x, w.transpose(2, 0, 1).ravel(), in_w[..., None], scales[..., None], width)
         groups = -(-batch // _EXAMPLES_AT_ONCE)
-        grouped = [
+        origins, factors = [
             jnp.pad(array, ((0, -batch % groups), (0, 0))).reshape(groups, -1, features).swapaxes(1, 2)
             for array in (in_x, scales)
         ]
-        d_w = _add_windows(jnp.zeros(w.size, w.dtype), in_w[:groups], x.ravel(), *grouped, width=width)
+        d_w = _add_windows(jnp.zeros(w.size, w.dtype), in_w[:groups], x.ravel(), origins, factors, width)
         d_kernels.append(d_w.reshape(features, len(w), channels).transpose(1, 2, 0))
     return None, d_x.reshape(x.shape), tuple(d_kernels), None
 

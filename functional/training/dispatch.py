@@ -106,7 +106,7 @@ def _fits(stack: Batch, batch: Batch) -> bool:
 
 
 @partial(tuned_jit, donate_argnums=0)
-def _train_chunk(model: Model, batches: Batch, size: Array) -> tuple[Model, Array, Array]:
+def _train_chunk(model: Model, batches: Batch, size: Any) -> tuple[Model, Any, Any]:
     capacity = len(jax.tree.leaves(batches)[0])
     train = jax.jit(lambda model, index: train_batch(model, row(batches, index)))
 
