@@ -140,7 +140,8 @@ def _guess_text(text: str) -> Guess:
         if '"class_name"' in text:
             return "a Keras configuration", _KERAS
         return ("a Jupyter notebook" if '"cell_type"' in text else "JSON that describes no network"), _SUPPORTED
-    if any(len(counts := {line.count(mark) for line in lines[:5]}) == 1 and min(counts) > 0 for mark in ",;\t"):
+    counts = ({line.count(mark) for line in lines[:5]} for mark in ",;\t")
+    if len(lines) > 1 and not lines[0].endswith(";") and any(len(each) == 1 and 0 not in each for each in counts):
         return "a table", _AS_DATA
     return f"text that builds no network (it starts {json.dumps(lines[0][:60], ensure_ascii=False)})", _SUPPORTED
 

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's mistake into a short message."""
 
+import io
 import os
 import re
 import sys
@@ -66,6 +67,8 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int | str | None:
     """Run the command line on ``arguments``, by default the process's own. Returns the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal's encoding
     try:
         with printing_warnings():
             app(args=None if arguments is None else list(arguments), prog_name="dl4jax")

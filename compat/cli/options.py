@@ -73,10 +73,10 @@ class ModelOptions:
 
     def arguments(self) -> dict[str, Any]:
         """Those of `compat.load` that were given."""
-        given = {"weights": self.weights, "values": _assignments(self.settings, "--set") or None, "name": self.name}
-        given |= {"version": self.release, "seed": self.seed}
-        flags = {"bug_compatible": self.bug_compatible, "best": self.best}
-        return {key: value for key, value in given.items() if value is not None} | {f: True for f in flags if flags[f]}
+        given: dict[str, Any] = {"weights": self.weights, "values": _assignments(self.settings, "--set") or None}
+        given |= {"name": self.name, "version": self.release, "seed": self.seed}
+        given |= {"bug_compatible": self.bug_compatible or None, "best": self.best or None}
+        return {key: value for key, value in given.items() if value is not None}
 
     def limits(self) -> dict[str, int]:
         """The arguments of `compat.limits`."""
@@ -148,12 +148,12 @@ class DataOptions:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """``command`` as Typer needs it: with the fields of each dataclass parameter as parameters of their own."""
     parameters = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)}
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
+    groups: dict[str, Any] = {p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)
     def flat(**given: Any) -> None:
-        built = {name: groups[name](**{field: given.pop(field) for field in fields[name]}) for name in groups}  # type: ignore[operator]
+        built = {name: groups[name](**{field: given.pop(field) for field in fields[name]}) for name in groups}
         with limits(**built["source"].limits()):
             command(**built, **given)
 

@@ -32,12 +32,8 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
         rows = [
             row._asdict() | {"parameters": int(row.parameters.replace(",", "") or 0)} for row in summary_rows(model)
         ]
-        result = {
-            "origin": model.origin and str(model.origin),
-            "parameters": model.num_params,
-            "dtype": model.dtype.name,
-        }
-        result |= {"step": model.step, "layers": rows, "data": describe_preparation(model), "warnings": notes}
-        print_json(result)
+        origin, data = None if model.origin is None else str(model.origin), describe_preparation(model)
+        counts = {"parameters": model.num_params, "dtype": model.dtype.name, "step": int(model.step)}
+        print_json({"origin": origin, **counts, "layers": rows, "data": data, "warnings": notes})
     else:
         print(model.summary(), *describe_preparation(model), *(f"Warning: {text}" for text in notes), sep="\n")

@@ -1,6 +1,8 @@
 """Image files as arrays."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -50,24 +52,36 @@ def read_image(
 
     if channels not in (None, *_MODES):
         raise ValueError(f"an image has 1, 3 or 4 channels, not {channels}")
-    try:
-        with Image.open(source) as opened:
-            image = ImageOps.exif_transpose(opened)
-            channels = channels or (1 if Image.getmodebase(image.mode) == "L" else 3)
-            deep = image.mode.startswith(("I", "F"))  # converting these would clip them at 255
-            pixels = np.atleast_3d(np.array(image if deep else image.convert(_MODES[channels]), np.float32))
-    except FileNotFoundError:
-        raise
-    except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
-        raise ValueError(
-            f"{getattr(source, 'name', source) if hasattr(source, 'read') else source} "
-            f"cannot be read as an image: {error}"
-        ) from error
+    with _opened(source) as opened:
+        image = ImageOps.exif_transpose(opened)
+        channels = channels or (1 if Image.getmodebase(image.mode) == "L" else 3)
+        deep = image.mode.startswith(("I", "F"))  # converting these would clip them at 255
+        pixels = np.atleast_3d(np.array(image if deep else image.convert(_MODES[channels]), np.float32))
     if size is not None and size != pixels.shape[:2]:
         pixels = np.floor(_resample(_resample(pixels, size[0], 0), size[1], 1) + 0.5)
     if pixels.shape[2] < channels:
         pixels = pixels.repeat(channels, 2)
     return (pixels[..., [2, 1, 0, 3][:channels]] if bgr and channels > 1 else pixels).astype(np.float32)
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Height and width as stored, without decoding the pixels."""
+    with _opened(path) as image:
+        return image.height, image.width
+
+
+@contextmanager
+def _opened(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Any]:
+    from PIL import Image
+
+    try:
+        with Image.open(source) as image:
+            yield image
+    except FileNotFoundError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
+        name = source if isinstance(source, str | os.PathLike) else "the stream"
+        raise ValueError(f"{name} cannot be read as an image: {error}") from error
 
 
 def _resample(pixels: NDArray[Any], size: int, axis: int) -> NDArray[Any]:

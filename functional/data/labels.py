@@ -39,5 +39,5 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 def _key(label: str) -> tuple[float, str]:
     word = fold(label)
     if not looks_numeric(word):
-        return np.inf, word
+        return np.inf, word.rstrip(".") or word
     return parse_number(word) or parse_number(word, ",") or 0.0, ""

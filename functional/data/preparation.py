@@ -14,13 +14,14 @@ class Preparation(Static):
 
     Attributes:
         classes: For each output that takes labels, the names of its classes, or none if they are numbered.
-        feature_columns: The names of a table's columns that are the inputs, if it had a header.
-        label_columns: The names, or else the indices, of those that are the labels.
-        ignored_columns: Likewise for those that are neither.
+        feature_columns: The names, or else the indices, of a table's columns that are the inputs.
+        label_columns: Those that are the labels.
+        ignored_columns: Those that are neither.
         input_shape: One example's shape, if the model leaves it open.
         input_scalings: For each input, what was applied to it or ``None``; empty if that was never decided.
         label_scalings: Likewise for each output that takes labels.
         blue_first: Whether colour images were given as blue, green and red; ``None`` if there were no images.
+        white: The value of a white pixel before any scaling; ``None`` likewise.
     """
 
     classes: tuple[tuple[str, ...], ...] = ()
@@ -31,3 +32,4 @@ class Preparation(Static):
     input_scalings: tuple[Scaling | None, ...] = ()
     label_scalings: tuple[Scaling | None, ...] = ()
     blue_first: bool | None = None
+    white: float | None = None

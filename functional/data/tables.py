@@ -22,7 +22,8 @@ _SEPARATORS = "\t;|,"  # where two fit equally the rarer wins, since a comma may
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _NOT_PLAIN = re.compile(r"[^-+.\deE|]")
-_INTERPRETED = re.compile(r"[-=+@\t\r\d]|(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- /]?\d+$)")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+"
+_INTERPRETED = re.compile(rf"[-=+@\t\r]|(\d([-\d.,:/e% ]|[ap]m|{_MONTH})*|{_MONTH}[- /]?\d+)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class Table:
             problem = f"{cell!r} does not fit the file's decimal mark, which is {self._decimal!r}"
         else:
             problem = not_a_number(cell)
-            if row == 0 and not self.header:
+            if row == 0 and not self.header and not is_missing(cell):
                 problem += "; if this row names the columns, say so with header=True"
         raise ValueError(f"{self.place(row, column)}: {problem}")
 

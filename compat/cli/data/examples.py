@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from compat.cli.options import DataOptions, Shape
 from functional import Input, Model, Output
 from functional.activations import Softmax
 from functional.data.preparation import Preparation
+from functional.ports import fits
 from functional.shapes import infer_specs
 
 
@@ -31,7 +33,8 @@ class Examples:
     """Arrays by the name of the model's input or output, before any scaling.
 
     Attributes:
-        files: For images, the name of each.
+        files: For image files, the name of each.
+        white: For images, the value of a white pixel.
         remembered: The fields of a `Preparation` that say how these were read.
     """
 
@@ -40,6 +43,7 @@ class Examples:
     input_masks: dict[str, NDArray[Any]] = field(default_factory=dict)
     label_masks: dict[str, NDArray[Any]] = field(default_factory=dict)
     files: list[str] = field(default_factory=list)
+    white: float | None = None
     remembered: dict[str, Any] = field(default_factory=dict)
 
 
@@ -75,12 +79,13 @@ class Request:
 
     def width(self, port: Output) -> int | None:
         """The size of the feature axis of the labels of ``port``, if the model fixes it."""
-        spec = self._specs.get(port.name)
+        spec = self.specs.get(port.name)
         size = spec.shape[-1] if spec and len(spec.shape) > 1 else None
         return port.loss.label_width(size) if size and port.loss else size
 
     @cached_property
-    def _specs(self) -> dict[str, Any]:
+    def specs(self) -> dict[str, Any]:
+        """The shape of every node. Raises a `ValueError` if the shapes given do not fit the model."""
         ports = tuple(replace(port, shape=self.shapes.get(port.name, port.shape)) for port in self.model.graph.inputs)
         return infer_specs(replace(self.model.graph, inputs=ports))
 
@@ -100,16 +105,13 @@ def shaped(array: NDArray[Any], port: Input) -> NDArray[Any]:
 
     Anything else is left for the model to refuse: no layout is guessed at.
     """
-    if port.shape is None or not array.ndim or _fits(array.shape[1:], port.shape):
+    array = np.asarray(port.conform(array))
+    if port.shape is None or not array.ndim or fits(array.shape[1:], port.shape):
         return array
-    sizes = [size for size in array.shape[1:] if size != 1]
+    sizes = tuple(size for size in array.shape[1:] if size != 1)
     if math.prod(sizes) == size_of(port) and (len(sizes) < 2 or (len(port.shape) == 1 and len(sizes) == 2)):
         return array.reshape(len(array), *(size or 1 for size in port.shape))
-    if _fits(sizes, [size for size in port.shape if size != 1]):
+    if fits(sizes, tuple(size for size in port.shape if size != 1)):
         remaining = iter(sizes)
         return array.reshape(len(array), *(1 if size == 1 else next(remaining) for size in port.shape))
     return array
-
-
-def _fits(sizes: Sequence[int], shape: Sequence[int | None]) -> bool:
-    return len(sizes) == len(shape) and all(wanted in (None, size) for size, wanted in zip(sizes, shape, strict=True))

@@ -35,7 +35,7 @@ class Feeder:
             raise ValueError("give either --scale or --normalizer")
         if options.normalizer or options.scale:
             self.model = without_normalizer(model)
-            self._remember(input_scalings=(), label_scalings=())
+            self._remember(input_scalings=(), label_scalings=(), white=None)
         if options.normalizer:
             self.model = self.model.attach(NormalizerSerializer().restore(options.normalizer).stored)
         if options.classes:
@@ -57,21 +57,22 @@ class Feeder:
         """The examples to train on, and any to test on. Classes and scaling are learnt from the former alone."""
         if test_data and holdout:
             raise ValueError("give either --test-data or --holdout")
-        first, *others = read_parts(data, self._request())
+        first, *others = self._read(data)
         self._remember(**first.remembered)
         if self._options.input_shape and not first.files:
             self._remember(input_shape=next(iter(self._request().shapes.values())))
         train = self._encoded(first, data, training=True)
-        others = read_parts(test_data, self._request()) if test_data else others
+        others = self._read(test_data) if test_data else others
         test = self._encoded(others[-1], test_data or data, training=False) if others else None
         if holdout is not None and not test_data:
             train, test = _hold_out(train, holdout)
         self._settle_scaling(train, bool(first.files), training=True, scale_labels=scale_labels)
+        self._remember(white=self.preparation.white or first.white)
         return self._scaled(train), test and self._scaled(test)
 
     def labelled(self, data: str) -> Batch:
         """The examples to measure on: the test part, where there are parts."""
-        examples = read_parts(data, self._request())[-1]
+        examples = self._read(data)[-1]
         batch = self._encoded(examples, data, training=False)
         self._settle_scaling(batch, bool(examples.files))
         return self._scaled(batch)
@@ -80,7 +81,7 @@ class Feeder:
         """The inputs for the nodes ``wanted``, and for images their names."""
         for name in wanted:
             port_of(self.model.graph, name)
-        examples = read_parts(data, self._request(wanted))[-1]
+        examples = self._read(data, wanted)[-1]
         batch = _checked(Batch(examples.inputs, {}, examples.input_masks, {}), data)
         self._settle_scaling(batch, bool(examples.files))
         return self._scaled(batch), examples.files
@@ -115,6 +116,17 @@ class Feeder:
         if [port] == self._outputs and len(columns) == width and not columns[0].isdecimal():
             return list(columns)
         return ["prediction"] if width == 1 else [f"prediction_{index}" for index in range(width)]
+
+    def _read(self, data: str, wanted: list[str] | None = None) -> list[Examples]:
+        """Files have pixels up to 255 and the built-in digits up to 1; either is brought to what the model knows."""
+        parts = read_parts(data, self._request(wanted))
+        white = getattr(self._normalizer, "maxPixelVal", self.preparation.white)
+        white = 255.0 if self._options.scale == Scale.PIXELS else white
+        for part in parts:
+            if white and part.white and white != part.white and 1 in (white, part.white):
+                part.inputs = {name: array * np.float32(white / part.white) for name, array in part.inputs.items()}
+                part.white = white
+        return parts
 
     def _request(self, wanted: list[str] | None = None) -> Request:
         graph, shape = self.model.graph, self.preparation.input_shape
@@ -168,34 +180,31 @@ class Feeder:
             )
         if scale_labels and scale not in (Scale.STANDARD, Scale.MIN_MAX):
             raise ValueError("--scale-labels needs --scale standard or min-max")
-        if scale is None and images:
+        if scale is None and images and self.preparation.white is None:
+            scale = Scale.PIXELS
             warn("the model does not say how pixels are scaled, so they are divided by 255; --scale changes that")
         elif scale is None and training and self._has_large_features(batch):
             warn("some features are beyond ±100 and are used as they are; --scale standard often trains better")
-        scale = scale or (Scale.PIXELS if images else Scale.NONE)
-        inputs, labels = (
-            tuple(
-                learn_scaling(scale, port, arrays[port.name], masks.get(port.name)) if port.name in arrays else None
-                for port in ports
-            )
-            for ports, arrays, masks in (
-                (self.model.graph.inputs, batch.inputs, batch.input_mask),
-                (self._outputs, self._quantities(batch) if scale_labels else {}, batch.label_mask),
-            )
-        )
-        copies = {
-            name: i
-            for i, p in enumerate(self.model.graph.inputs)
-            for name, y in batch.labels.items()
-            if y is batch.inputs.get(p.name)
-        }
-        labels = tuple(
-            inputs[copies[p.name]] if p.name in copies else own for p, own in zip(self._outputs, labels, strict=True)
-        )
-        self._remember(input_scalings=inputs, label_scalings=labels)
+        if scale is not None:
+            self._learn_scaling(scale, batch, scale_labels)
 
-    def _quantities(self, batch: Batch) -> dict[str, Any]:
-        return {p.name: batch.labels[p.name] for p in self._outputs if not (classifies(p) or p.name in self.classes)}
+    def _learn_scaling(self, scale: Scale, batch: Batch, scale_labels: bool) -> None:
+        inputs = {
+            port.name: learn_scaling(scale, port, batch.inputs[port.name], batch.input_mask.get(port.name))
+            for port in self.model.graph.inputs
+            if port.name in batch.inputs
+        }
+        labels = []
+        for port in self._outputs:
+            y, is_quantity = batch.labels.get(port.name), not (classifies(port) or port.name in self.classes)
+            if copied := [name for name, x in batch.inputs.items() if x is y]:
+                labels.append(inputs[copied[0]])
+            elif scale_labels and is_quantity:
+                labels.append(learn_scaling(scale, port, y, batch.label_mask.get(port.name)))
+            else:
+                labels.append(None)
+        every = tuple(inputs.get(port.name) for port in self.model.graph.inputs)
+        self._remember(input_scalings=every, label_scalings=tuple(labels))
 
     def _has_large_features(self, batch: Batch) -> bool:
         graph = self.model.graph
@@ -206,7 +215,7 @@ class Feeder:
     @cached_property
     def _normalizer(self) -> Normalizer | None:
         stored = self.model.attachment(StoredNormalizer)
-        return stored and stored.restore()
+        return None if stored is None else stored.restore()
 
     def _scaled(self, batch: Batch) -> Batch:
         inputs, labels = (

@@ -1,6 +1,7 @@
 """Images as data: one file, a folder of them, or a folder for each class."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from compat.errors import warn
 from compat.limiting import enforce
 from functional import Input
 from functional.data.cells import fold
-from functional.data.images import is_image, list_files, read_image
+from functional.data.images import image_size, is_image, list_files, read_image
 from functional.data.labels import listed
 
 _TRAINING, _TESTING = {"train", "training"}, {"test", "testing", "val", "valid", "validation"}
@@ -38,11 +39,13 @@ def _examples(files: list[Path], root: Path, request: Request) -> Examples:
     if blue_first is None:  # as DL4J's loader gave them
         blue_first = type(request.model.origin).__module__.startswith("compat.dl4j")
     height, width, channels = _geometry(port, files[0])
+    if port.shape is None or None in port.shape:
+        _check_own_size(request, port, files, (height, width, channels))
     enforce("elements", len(files) * height * width * channels, f"the number of values in the images of {root}")
     pixels = np.empty((len(files), height, width, channels), np.float32)
     for index, file in enumerate(files):
         pixels[index] = read_image(file, (height, width), channels, bgr=blue_first)
-    examples = Examples({}, files=[file.relative_to(root).as_posix() for file in files])
+    examples = Examples({}, files=[file.relative_to(root).as_posix() for file in files], white=255.0)
     examples.remembered = {"blue_first": blue_first}
     if port.shape is not None and len(port.shape) < 3:
         flat = pixels.transpose(0, 3, 1, 2).reshape(len(files), -1)
@@ -57,6 +60,19 @@ def _examples(files: list[Path], root: Path, request: Request) -> Examples:
         words = Words(names, lambda row: str(files[row]), tuple(sorted(set(names))))
         examples.labels = {output.name: words for output in request.outputs}
     return examples
+
+
+def _check_own_size(request: Request, port: Input, files: list[Path], shape: tuple[int, int, int]) -> None:
+    """For a model that does not fix the size, so that the first image sets it."""
+    outer = port.outer_shape((1, *shape))[1 : None if port.shape is None else len(port.shape) + 1]
+    size, advice = f"{shape[1]} by {shape[0]} pixels", "--input-shape gives the shape to resize to"
+    try:
+        _ = replace(request, shapes={port.name: outer}).specs
+    except ValueError as error:
+        message = f"the model does not store its image size, and that of {files[0]}, {size}, does not fit it"
+        raise ValueError(f"{message}; {advice}") from error
+    if any(image_size(file) != image_size(files[0]) for file in files):
+        warn(f"the images differ in size, and all are resized to the first one's {size}; {advice}")
 
 
 def _geometry(port: Input, first: Path) -> tuple[int, int, int]:

@@ -71,6 +71,7 @@ def _read_bundled(name: str, request: Request) -> list[Examples]:
         Examples(
             {port.name: shaped(x, port)},
             {output.name: Words([classes[n] for n in y], lambda _: name, classes) for output in request.outputs},
+            white=None if name == "iris" else 1.0,
         )
         for x, y in parts
     ]

@@ -8,9 +8,11 @@ import numpy as np
 
 from compat.cli.data.examples import Examples, Request, Words, classifies, shaped, size_of
 from compat.cli.output import note
+from compat.errors import warn
 from compat.sources import SourceFile
 from functional.data.cells import fold, is_missing
 from functional.data.labels import listed
+from functional.data.preparation import Preparation
 from functional.data.tables import Table, parse_table
 
 _LABEL_NAMES = ("label", "labels", "class", "target")
@@ -23,13 +25,13 @@ def read_columns(file: SourceFile, request: Request) -> Examples:
     table = parse_table(file.text(), file.name, separator=separator, decimal=options.decimal, header=options.header)
     if table.header and all(_named(table, port.name) for port in request.inputs) and not request.outputs:
         return Examples({p.name: shaped(table.numbers([table.index(p.name)])[:, 0], p) for p in request.inputs})
-    ignored = _indices(table, options.ignore) if options.ignore else _recall(table, stored.ignored_columns)
+    ignored = _indices(table, options.ignore) if options.ignore else _recall(table, stored.ignored_columns, stored)
     others = [column for column in range(table.width) if column not in ignored]
     labels = _label_columns(table, others, request)
     features = _feature_columns(table, [column for column in others if column not in labels], request)
     examples = Examples(_inputs(table, features, request), _labels(table, labels, request) if request.labelled else {})
     examples.remembered = {
-        "feature_columns": tuple(table.header[column] for column in features) if _has_names(table) else (),
+        "feature_columns": _titles(table, features),
         "label_columns": _titles(table, labels),
         "ignored_columns": _titles(table, ignored),
     }
@@ -58,8 +60,10 @@ def _indices(table: Table, given: Sequence[str]) -> list[int]:
     return found
 
 
-def _recall(table: Table, titles: Sequence[str]) -> list[int]:
-    return [column for title in titles if (column := table.find(title)) is not None]
+def _recall(table: Table, titles: Sequence[str], stored: Preparation) -> list[int]:
+    """An index holds only in a table as wide as the one of training: without its labels, the others may have moved."""
+    as_wide = table.width == len(stored.feature_columns + stored.label_columns + stored.ignored_columns)
+    return [table.index(title) for title in titles if _named(table, title) or (as_wide and title.isdecimal())]
 
 
 def _label_columns(table: Table, columns: list[int], request: Request) -> list[int]:
@@ -67,18 +71,15 @@ def _label_columns(table: Table, columns: list[int], request: Request) -> list[i
     if request.options.label:
         return _indices(table, request.options.label)
     sizes, stored = [size_of(port) for port in request.inputs], request.preparation
-    spare = None if None in sizes else len(columns) - sum(filter(None, sizes))
-    remembered = _recall(table, stored.label_columns)
-    if remembered and (spare != 0 or all(_named(table, title) for title in stored.label_columns)):
+    if remembered := _recall(table, stored.label_columns, stored):
         return remembered
-    if not request.outputs or spare == 0:
-        return []
+    spare = None if None in sizes else len(columns) - sum(filter(None, sizes))
     named = [column for column in columns if table.header and fold(table.header[column]) in _LABEL_NAMES]
     worded = [column for column in columns if column not in table.numeric]
     for marked in (named, worded if any(map(classifies, request.outputs)) else []):
-        if len(marked) == len(request.outputs) and (spare == len(marked) or request.labelled):
+        if len(marked) == len(request.outputs) > 0 and (request.labelled or spare in (None, 0, len(marked))):
             return marked
-    if not request.labelled:
+    if not (request.labelled and request.outputs) or spare == 0:
         return []
     widths = [request.width(port) or 1 for port in request.outputs]
     usual = sum(1 if classifies(port) else width for port, width in zip(request.outputs, widths, strict=True))
@@ -95,6 +96,8 @@ def _feature_columns(table: Table, columns: list[int], request: Request) -> list
         raise ValueError(f"{table.name} lacks columns that the model was trained on: {listed(missing)}")
     if names and not missing:
         return [table.index(name) for name in names]
+    if table.header and names and not names[0].isdecimal():
+        warn(f"{table.name} does not have the columns {listed(names)} of training, so its own are taken in order")
     if table.header and all(_named(table, port.name) for port in request.inputs) and len(request.inputs) > 1:
         return [table.index(port.name) for port in request.inputs]
     return columns

@@ -88,8 +88,7 @@ class Normalizer:
                     dtypes[side, index] = np.result_type(array.dtype, np.float32)
         if not seen:
             raise ValueError("there is no data to fit the normaliser to")
-        for side in self.sides:
-            side.statistics = {}
+        self.sides[0].statistics, self.sides[1].statistics = {}, {}
         for (number, index), found in seen.items():
             strategy = self.sides[number].strategy(index)
             assert strategy is not None

@@ -87,9 +87,8 @@ class CSVRecordReader(RecordReader):
 
     def __init__(self, skipNumLines: int | str = 0, delimiter: str = ",", quote: str = '"') -> None:
         super().__init__()
-        if isinstance(skipNumLines, str):
-            skipNumLines, delimiter = 0, skipNumLines
-        self._skip, self._delimiter, self._quote = skipNumLines, delimiter.replace("\\t", "\t").lstrip("\\"), quote
+        self._skip, delimiter = (0, skipNumLines) if isinstance(skipNumLines, str) else (skipNumLines, delimiter)
+        self._delimiter, self._quote = delimiter.replace("\\t", "\t").lstrip("\\"), quote
         if len(self._delimiter) != 1:
             raise ValueError(f"the delimiter must be one character, not {delimiter!r}")
 

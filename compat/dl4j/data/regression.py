@@ -41,7 +41,8 @@ class RegressionEvaluation(BaseEvaluation):
             return self not in ("PC", "R2")
 
     def __init__(self, *arguments: Any) -> None:
-        names, self._digits = [arguments, 5] if all(isinstance(a, str) for a in arguments) else [*arguments, 5][:2]
+        given: list[Any] = [arguments] if all(isinstance(each, str) for each in arguments) else list(arguments)
+        names, self._digits = given[0], given[1] if given[1:] else 5
         self._names = _default_names(names) if isinstance(names, int) else list(names or ())
         self.reset()
 

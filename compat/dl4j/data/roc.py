@@ -1,8 +1,9 @@
 """DL4J's `ROC`, `ROCMultiClass` and `ROCBinary`."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio, req
 from functional.summaries import format_table
 
 
-class Curve(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Curve:
     """Three arrays ``[points]``: false and true positive rate for a ROC curve, or else recall and precision."""
 
     threshold: NDArray[Any]
@@ -133,7 +135,7 @@ class ROC(BaseEvaluation):
             return self._from_counts(thresholds, true, false)
         ends = ((0.0, thresholds, 1.0), (true[0], true, 0), (false[0], false, 0))
         rates, precisions = self._from_counts(*(np.hstack(parts) for parts in ends))
-        return Curve(*(values[::-1] for values in rates)), precisions
+        return Curve(rates.threshold[::-1], rates.x[::-1], rates.y[::-1]), precisions
 
     def _from_counts(self, thresholds: NDArray[Any], true: NDArray[Any], false: NDArray[Any]) -> tuple[Curve, Curve]:
         found = ratio(true, self._totals[0])

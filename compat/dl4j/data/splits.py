@@ -116,7 +116,8 @@ class BalancedPathFilter(RandomPathFilter):
     """
 
     def __init__(self, rng: Seed, *arguments: Any) -> None:
-        extensions, labeller, *rest = (None, *arguments) if hasattr(arguments[0], "getLabelForPath") else arguments
+        given: list[Any] = [None, *arguments] if hasattr(arguments[0], "getLabelForPath") else list(arguments)
+        extensions, labeller, *rest = given
         numbers, self._labels = rest[:4], np.ravel(rest[4:]).tolist()
         if len(numbers) < 4:
             *leading, most = [0] * (3 - len(numbers)) + numbers

@@ -114,7 +114,9 @@ def test_image_folders(dl4jax, configuration):
         Path("pictures", name).mkdir(parents=True)
         for size in (3, 4):
             Image.new("RGB", (size, size), name).save(f"pictures/{name}/{size}.png")
-    assert dl4jax("train net.json --data pictures --epochs 20 --out run --json").json["train"]["accuracy"] == 1
+    assert "does not store its image size" in dl4jax("train net.json --data pictures").err
+    trained = dl4jax("train net.json --data pictures --input-shape 3,2,2 --epochs 20 --out run --json").json
+    assert trained["train"]["accuracy"] == 1
     (row,) = rows(dl4jax("predict run --data pictures/red/4.png").out)
     blue_first = np.broadcast_to(np.array([0.0, 0, 1])[:, None, None], (1, 3, 2, 2))
     assert (row["file"], row["class"]) == ("4.png", "red")

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import functional
 from compat.cli.data.feeding import Feeder
@@ -95,3 +96,24 @@ def test_mutations_give_a_batch_or_our_error(save, rng):
         feeder.unlabelled("data", ["y"])
 
     assert outcomes(read, stream.getvalue(), rng, 300) == {"read", "refused"}
+
+
+def test_remembered_indices_are_not_applied_to_a_narrower_table():
+    Path("train.csv").write_text("1,900,0.5,7\n0,901,1.5,8\n")
+    Path("new.csv").write_text("902,0.5,7\n")
+    feeder = Feeder(dense(3, Softmax(), CrossEntropy()), DataOptions(label=["0"], ignore=["1"]))
+    feeder.for_training("train.csv", None, None, scale_labels=False)
+    later = Feeder(feeder.model, DataOptions())
+    assert later.unlabelled("train.csv", ["y"])[0].inputs["x"].tolist() == [[0.5, 7], [1.5, 8]]
+    with pytest.raises(ValueError, match="--ignore"):
+        later.unlabelled("new.csv", ["y"])
+
+
+def test_a_model_trained_on_the_digits_reads_image_files_in_their_range():
+    graph = Graph.sequential(Input("x", (64,)), {"y": Dense(10)}, Softmax(), CrossEntropy())
+    feeder = Feeder(functional.init(graph), DataOptions())
+    train, test = feeder.for_training("digits", None, None, scale_labels=False)
+    assert (len(train.inputs["x"]) + len(test.inputs["x"]), train.inputs["x"].max()) == (1797, 1)
+    Image.new("L", (16, 16), 51).save("grey.png")
+    batch, _ = Feeder(feeder.model, DataOptions()).unlabelled("grey.png", ["y"])
+    np.testing.assert_allclose(batch.inputs["x"], np.full((1, 64), 0.2), rtol=1e-6)
