@@ -38,6 +38,8 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> Any:
         return [_REWRITES[name](*inputs, **params)]
     if name == "conv_general_dilated" and inputs[0].ndim == 5:
         return [_convolve_volumes(*inputs, **params)]
+    if name == "sort" and params["num_keys"] == 1:
+        return _sort(inputs, params["dimension"])
     if name == "scan":
         params = params | {"jaxpr": jax.make_jaxpr(partial(replay, params["jaxpr"]))(*params["jaxpr"].in_avals)}
     results = equation.primitive.bind(*inputs, **params)
@@ -89,6 +91,23 @@ def _convolve_volumes(x: Array, kernel: Array, **conv: Any) -> Array:
     ]
     y = lax.reshape(reduce(lax.add, parts), (*slabs[0].shape[:2], *parts[0].shape[1:]))
     return lax.transpose(y, np.argsort([result[0], *result[2:], result[1]]).tolist())
+
+
+def _sort(arrays: list[Array], axis: int) -> list[Array]:
+    """A stable sort by the first array, by comparing all pairs: jax2onnx cannot sort along a free axis."""
+    shape = (*arrays[0].shape[: axis + 1], *arrays[0].shape[axis:])
+
+    def along(x: Array, kept: int) -> Array:
+        return lax.broadcast_in_dim(x, shape, [other for other in range(len(shape)) if other != 2 * axis + 1 - kept])
+
+    keys = lax.convert_element_type(arrays[0], "int32" if arrays[0].dtype == bool else arrays[0].dtype)
+    own, other = along(keys, axis), along(keys, axis + 1)
+    places = lax.broadcasted_iota("int32", keys.shape, axis)
+    before = (other < own) | ((other == own) & (along(places, axis + 1) < along(places, axis)))
+    chosen = along(before.astype("int32").sum(axis + 1, "int32"), axis + 1) == along(places, axis)
+    numbers = [keys, *arrays[1:]]
+    picked = [lax.select(chosen, along(x, axis + 1), lax.broadcast(np.zeros((), x.dtype), shape)) for x in numbers]
+    return [y.sum(axis + 1).astype(x.dtype) for x, y in zip(arrays, picked, strict=True)]
 
 
 def _shifted(x: Array, axis: int, size: int, stride: int, dilation: int) -> list[Array]:

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
 
 TENSORFLOW = Path(__file__).parents[2] / "compat" / "tensorflow" / "fixtures"
 QUICK = {"text_cnn", "M2.1/leNet", "M2.1/maskedEncoderDecoder", "convnet-tf1"}
+FIXED_LENGTH = {"convolutions1D", "locallyConnected1D", "rearrangements1D"}  # see the limits in docs/export.md
 
 
 def cases(values):
@@ -42,7 +43,11 @@ def test_dl4j(check_export, case):
             axes = port.axes(x.ndim, ids=port.ids)
             if "time" in axes:
                 masks[port.name] = np.ones((len(x), x.shape[axes.index("time")])) if mask is None else mask
-    check_export(model, arrays, masks, input_shape=[x.shape[1:] for x in arrays.values()])
+    shapes = []
+    for port, x in zip(model.graph.inputs, arrays.values(), strict=True):
+        free = ["time" in axis and case.name not in FIXED_LENGTH for axis in port.axes(x.ndim, ids=port.ids)]
+        shapes.append([None if is_free else size for is_free, size in zip(free, x.shape, strict=True)][1:])
+    check_export(model, arrays, masks, input_shape=shapes)
 
 
 @pytest.mark.parametrize("name", cases(["convnet-tf1", "batch_norm-tf1", "embedding-tf2", "clipped-tf1"]))
