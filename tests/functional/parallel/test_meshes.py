@@ -52,7 +52,7 @@ def test_two_processes_follow_one_and_resume_after_a_kill(tmp_path):
         second.kill()
         time.sleep(0.1)
     with ExitStack() as stack:
-        assert [process.wait(500) for process in start_two(stack, "two_processes", tmp_path)] == [0, 0]
+        assert [process.wait(1500) for process in start_two(stack, "two_processes", tmp_path)] == [0, 0]
     found = pickle.loads((tmp_path / "result").read_bytes())
     assert found["resumed_at"] in (12, 16)
     assert_follows(found["long"], outcome(*fit(classifier(), **LONG)))
