@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-slow bench lint
+.PHONY: install demo test test-slow bench conformance lint
 
 install: $(INSTALLED)
 
@@ -22,6 +22,11 @@ test-slow: install
 
 bench: install
 	$(BIN)/python -m benchmarks.speed
+
+# Needs a JDK and Maven.
+conformance: install
+	$(BIN)/python -m tests.oracle.driver --release all record
+	$(BIN)/pytest --numprocesses 2 tests/oracle --live-dl4j
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,12 @@ from hypothesis import HealthCheck, settings
 # Seeded, and with no deadline, because the first example of a property compiles.
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _quick_compilation(request):
+    """Compiling is most of the quick suite's time. Slow tests run the optimised code that users get."""
+    jax.config.update("jax_disable_most_optimizations", request.node.get_closest_marker("slow") is None)
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +28,7 @@ def shared():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--live-dl4j", action="store_true", help="also run the tests that need Java and Maven")

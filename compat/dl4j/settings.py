@@ -56,6 +56,10 @@ class Settings(Buildable):
     constrainWeights: list[LayerConstraint] | None = option(written=False)
     constrainBias: list[LayerConstraint] | None = option(written=False)
 
+    def read_fields(self, data: dict[str, Any]) -> None:
+        stale = _UPDATER_FIELDS if data.get("iupdater") else ()  # 0.9 stores both forms, and runs by the updater's
+        super().read_fields({key: value for key, value in data.items() if key not in stale})
+
     def on_activation(self, activation: IActivation | str) -> None:
         self.activationFn = IActivation.coerce(activation)
         if isinstance(activation, str) and not isinstance(activation, JavaEnum):

@@ -16,6 +16,7 @@ from functional.data.batch import read_batch
 from functional.objective import data_loss
 from functional.training.step import check_batch
 from functional.training.update import score
+from tests.oracle.defects import left_out, with_defects
 from tests.oracle.recordings import unzipped
 
 OUTPUT_TOLERANCE, TRAINING_TOLERANCE = 1e-5, 1e-4
@@ -102,14 +103,15 @@ def judge_training(case, model):
     layout = layout_of(case, model)
     flat = layout.flatten(trained.params, trained.statistics)
     assert_same_arrays(layout, flat, stored(case, "trained.zip", "coefficients.bin"), "parameters")
-    assert_close(history.loss, case["scores"], TRAINING_TOLERANCE, "scores")
+    if "scores" not in left_out(case):
+        assert_close(history.loss, case["scores"], TRAINING_TOLERANCE, "scores")
     assert_close(
         layout.flatten_state(trained), stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state"
     )
 
 
 def judge_resumption(case, model):
-    resumed = functional.fit(load(case, "trained.zip"), [batch_of(case)], progress=False)[0]
+    resumed = functional.fit(with_defects(case, load(case, "trained.zip")), [batch_of(case)], progress=False)[0]
     layout = layout_of(case, model)
     flat = layout.flatten(resumed.params, resumed.statistics)
     assert_same_arrays(layout, flat, case["resumed_parameters"].ravel(), "resumed")
@@ -123,3 +125,11 @@ STAGES = {
     "resumed_parameters": judge_resumption,
 }
 """Each stage, by the entry that a recording has if DL4J could run it."""
+
+
+def judge(case, stages=tuple(STAGES)):
+    """Assert that the converted model does what DL4J did, in each of ``stages`` that was recorded."""
+    model = load(case)
+    for stage in stages:
+        if stage in case and stage not in left_out(case):
+            STAGES[stage](case, model if stage in ("output_0", "score") else with_defects(case, model))

@@ -122,6 +122,11 @@ class SeparableConvolution2D(ConvolutionLayer):
     def constraint_targets(self) -> dict[str, tuple[str, ...]]:
         return super().constraint_targets() | {"constrainPointWise": ("pW",)}
 
+    def defects(self, release: Release) -> list[str]:
+        alike = (self.regularization or []) == (self.regularizationBias or []) and self.biasUpdater is None
+        mixed = [] if alike or not self.hasBias else ["swaps the treatment of the bias with that of the last weights"]
+        return [*super().defects(release), *mixed]
+
     def weight_slots(self, release: Release) -> tuple[Slot, ...]:
         maps = self.nIn * self.depthMultiplier
         pointwise = Slot("pW", "w", (self.nOut, maps, 1, 1), axes=(2, 3, 1, 0), inner_shape=(maps, self.nOut))

@@ -22,6 +22,7 @@ from compat.dl4j.weights import Distribution, IWeightInit, WeightInitDistributio
 from compat.dl4j.wiring import Edge, Wiring
 from compat.dl4j.wrapping import Wrapper
 from functional import layers
+from functional.activations import Tanh
 from functional.gradients import with_gradient_of
 from functional.initializers import Constant
 from functional.layer import Carry, Context, Forward, Inputs, Key, Params
@@ -71,6 +72,11 @@ class GradientFromZeroState(Wrapper):
 @dataclass(frozen=True)
 class PassingMask(Wrapper):
     """``layer`` reads padding like any other step. The mask is passed on for the layers that follow."""
+
+    @property
+    def reads_only_the_past(self) -> bool:
+        """Whether steps added at the end change nothing before them, and stay finite."""
+        return isinstance(self.layer, layers.Recurrent) and not self.layer.reverse and self.layer.activation == Tanh()
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         y, statistics, carry = self.layer.forward(params, statistics, carry, (Signal(inputs[0].value),), context)

@@ -84,6 +84,7 @@ final class Catalogue {
         }
         add("gappedRecurrentStack").input(3, 2, 7).mask(GAPS);
         add("maskZero").input(3, 2, 7).zeroPadded(TRAILING);
+        add("labelledMaskZero").input(3, 2, 7).zeroPadded(TRAILING).labelMask(Case.LabelMask.SEQUENCE);
         add("embeddedSequences").indices(9, 3, 7).mask(TRAILING);
         add("repeatVector").input(3, 5);
         add("channelsLastSequences").input(3, 7, 2).mask(TRAILING).channelsLast();
@@ -101,7 +102,7 @@ final class Catalogue {
         add("encoderDecoder").input(3, 2, 7).input(3, 4, 5).also(Recorder::yaml);
         add("maskedEncoderDecoder").input(3, 2, 7).mask(TRAILING).input(3, 4, 5).mask(SHORT_TRAILING)
                 .also(DataFiles::multiple);
-        addAll(new int[] {3, 5}, "hashedOrder", "frozenLayers", "frozenBranches");
+        addAll(new int[] {3, 5}, "hashedOrder", "frozenLayers", "frozenBranches", "frozenWithBackprop");
         add("transferredStack").input(3, 5).transferredBy("transferStack");
         add("transferredGraph").input(3, 5).transferredBy("transferGraph");
         add("externalErrors").input(3, 5).only(Recorder::inference, Procedures::externalErrors);

@@ -139,6 +139,14 @@ public class GraphCases {
                 .build();
     }
 
+    public static MultiLayerConfiguration frozenWithBackprop() {
+        return settings().updater(new Adam(0.01)).list()
+                .layer(dense(5, 7))
+                .layer(new FrozenLayerWithBackprop(dense(7, 2)))
+                .layer(new OutputLayer.Builder().nIn(2).nOut(4).build())
+                .build();
+    }
+
     public static ComputationGraphConfiguration frozenBranches() {
         return settings().updater(new Nesterovs(0.05, 0.8)).graphBuilder().addInputs("in")
                 .addLayer("free", dense(5, 6), "in")

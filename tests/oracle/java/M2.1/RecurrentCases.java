@@ -92,6 +92,10 @@ public class RecurrentCases {
         return classifying(new Bidirectional(new LastTimeStep(steps)));
     }
 
+    public static MultiLayerConfiguration labelledMaskZero() {
+        return maskZero();
+    }
+
     public static MultiLayerConfiguration maskZero() {
         return labelling(new MaskZeroLayer(new LSTM.Builder().nIn(2).nOut(5).build(), 0.0));
     }

@@ -1,0 +1,82 @@
+"""Checks that run real DL4J: `make conformance`."""
+
+import io
+
+import numpy as np
+import pytest
+
+import compat
+import functional
+from compat.dl4j.parameters import FlatLayout
+from tests.oracle import driver, judge
+from tests.oracle.defects import left_out, with_defects
+from tests.oracle.recordings import recordings
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::compat.ConversionWarning")]
+
+RANDOM_NETWORKS, AT_A_TIME = 200, 25
+
+NOT_RESTORED = {
+    "M2.1/rampSchedule": "DL4J cannot read a RampSchedule",
+    "beta7/sequenceBatchNorm": "M2.1 has no use for the preprocessors round this layer",
+    "0.9.1/batchPreprocessors": "1.0.0 has removed these preprocessors",
+    "0.9.1/boltzmannMachines": "1.0.0 has removed RBM",
+}
+
+
+@pytest.fixture(autouse=True)
+def _needs_java(request):
+    if not request.config.getoption("--live-dl4j"):
+        pytest.skip("needs Java and Maven: run `make conformance`")
+
+
+@pytest.mark.parametrize("first", range(0, RANDOM_NETWORKS, AT_A_TIME))
+def test_random_networks_agree(first, tmp_path):
+    driver.record_random(first, AT_A_TIME, tmp_path)
+    cases, disagreements = recordings(tmp_path, having="trained.zip"), {}
+    assert len(cases) == AT_A_TIME
+    for case in cases:
+        try:
+            judge.judge(case, ("output_0", "gradient", "trained.zip"))
+        except AssertionError as error:
+            disagreements[case.name] = str(error)
+    assert not disagreements
+
+
+def test_dl4j_restores_our_zips(tmp_path, recwarn):
+    cases, models, disagreements = {}, {}, {}
+    for case in recordings(having="output_0"):
+        if str(case) in NOT_RESTORED:
+            continue
+        name, is_trained = str(case).replace("/", "-"), "resumed_parameters" in case
+        model, saved = judge.load(case, "trained.zip" if is_trained else "model.zip"), io.BytesIO()
+        recwarn.clear()
+        compat.save(model, saved)
+        if any("differently" in str(warning.message) for warning in recwarn):
+            continue  # the user is told that today's DL4J computes something else
+        arrays = {key[:-4]: case[key[:-4]] for key in case.files if key.startswith(("input_", "label_"))}
+        resumes = is_trained and case.release == driver.NEWEST and "resumed_parameters" not in left_out(case)
+        given = {key: array for key, array in arrays.items() if resumes or key.startswith("input_")}
+        driver.write_request(tmp_path / f"{name}.npz", saved.getvalue(), given)
+        cases[name], models[name] = case, model
+    replies = driver.restore(tmp_path)
+    assert len(replies) == len(cases)
+    for reply in replies:
+        case, model = cases[reply.name], models[reply.name]
+        try:
+            assert not reply.failures, reply.failures
+            outputs = model.predict(case.arrays("input"), mask=case.masks("input"), outputs=output_names(model))
+            for ours, theirs in zip(outputs, reply.arrays("output"), strict=True):
+                judge.assert_close(ours, theirs, judge.OUTPUT_TOLERANCE, "output")
+            if "resumed_parameters" in reply:
+                resumed = functional.train_step(with_defects(case, model), judge.batch_of(case))[0]
+                layout = FlatLayout(judge.configuration_of(model))
+                flat = layout.flatten(resumed.params, resumed.statistics)
+                judge.assert_same_arrays(layout, flat, np.ravel(reply["resumed_parameters"]), "resumed")
+        except AssertionError as error:
+            disagreements[reply.name] = str(error)[:300]
+    assert not disagreements
+
+
+def output_names(model):
+    return [port.name for port in model.graph.outputs]
