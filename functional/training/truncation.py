@@ -54,7 +54,7 @@ class Truncated(Procedure):
     def train_window(self, model: Model, feed: Feed, carry: Carry) -> tuple[Model, Array, Carry]:
         """The updates of one window, their losses, and the state that the next one starts from."""
         graph = model.graph
-        _require_forward_only(graph)
+        require_forward_only(graph)
         limited = graph if self.backward is None else limit_backward(graph, self.backward)
         model, losses, carry = repeat_update(model.replace(graph=limited), feed, carry, self.repeats)
         return model.replace(graph=graph), losses, carry
@@ -133,9 +133,10 @@ def _common_length(feed: Feed) -> int:
     return next(iter(lengths.values()), 1)
 
 
-def _require_forward_only(graph: Graph) -> None:
+def require_forward_only(graph: Graph) -> None:
+    """Refuse a graph in which state would have to pass from later steps to earlier ones."""
     for node in graph.nodes:
         if any(
             isinstance(part, Bidirectional) or getattr(part, "reverse", False) for part in layers_within(node.layer)
         ):
-            raise ValueError(f"{node.label} reads time backwards, so it cannot be trained in windows")
+            raise ValueError(f"{node.label} reads time backwards, so it cannot take a sequence in pieces")

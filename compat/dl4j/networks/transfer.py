@@ -1,0 +1,343 @@
+"""Transfer learning. The builders edit a copy of the configuration, and `functional.edits` carries the numbers over."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Self, TypeVar
+
+from compat.dl4j.configuration import ComputationGraphConfiguration, LayerVertex, NetworkConfiguration
+from compat.dl4j.data.datasets import DataSet, MultiDataSet
+from compat.dl4j.layers.base import FeedForwardLayer, Layer
+from compat.dl4j.layers.wrappers import FrozenLayer
+from compat.dl4j.network_builders import GraphBuilder
+from compat.dl4j.networks.arguments import as_arrays
+from compat.dl4j.networks.fine_tuning import FineTuneConfiguration
+from compat.dl4j.networks.networks import ComputationGraph, MultiLayerNetwork, Network
+from compat.dl4j.preprocessors import InputPreProcessor
+from compat.dl4j.vertices import FrozenVertex, GraphVertex
+from compat.dl4j.weights import Distribution, IWeightInit, WeightInitDistribution
+from compat.errors import ConversionError
+from functional.edits import carry_over
+from functional.training.update import overlay
+
+Kind = TypeVar("Kind", bound=Network)
+_RESET = ("iUpdater", "biasUpdater", "biasInit", "gainInit", "regularization", "regularizationBias")
+
+
+class _Builder:
+    """The source network is never changed. The new one has a fresh updater, and counts from 0."""
+
+    def __init__(self, source: Any, kind: type[Network]) -> None:
+        if not isinstance(source, kind):
+            raise TypeError(f"{type(self).__qualname__} takes a {kind.__name__}, not a {type(source).__name__}")
+        self._source, self._tuning = source, FineTuneConfiguration()
+
+    def fineTuneConfiguration(self, tuning: FineTuneConfiguration) -> Self:
+        self._tuning = FineTuneConfiguration.coerce(tuning)
+        return self
+
+    def validateOutputLayerConfig(self, setting: Any) -> Self:
+        """Accepted, and without meaning here."""
+        return self
+
+    setWorkspaceMode = validateOutputLayerConfig
+
+    def _tuned_conf(self) -> Any:
+        conf = self._source._counted_conf()
+        conf.iterationCount, conf.epochCount, conf.inputTypes = 0, 0, None
+        self._tuning.apply_to(conf)
+        return conf
+
+    def _network(self, kind: type[Kind], conf: NetworkConfiguration, kept: Mapping[str, str]) -> Kind:
+        """A network of ``conf`` in which each layer of ``kept`` has the numbers of the source's layer of that name."""
+        network, old = kind(conf), self._source.model
+        network._options = self._source._options
+        new = network.model
+        before = tuple({name: t[was] for name, was in kept.items() if was in t} for t in (old.params, old.statistics))
+        params, statistics = carry_over((before[0], before[1]), (new.params, new.statistics))
+        for name in kept:
+            if name in new.params and params[name] is new.params[name]:
+                raise ConversionError(
+                    f"layer {name!r} has changed its size: re-create it with nInReplace or nOutReplace"
+                )
+        params, statistics = new.numerics.cast((params, statistics))
+        network._keep(new.replace(params=params, statistics=statistics, attachments=old.attachments))
+        return network
+
+
+class TransferLearning:
+    """Builds a new network from a trained one."""
+
+    class Builder(_Builder):
+        """For a `MultiLayerNetwork`. Layers are named by their indices."""
+
+        def __init__(self, source: MultiLayerNetwork) -> None:
+            super().__init__(source, MultiLayerNetwork)
+            self._frozen, self._removed = -1, 0
+            self._sizes: dict[tuple[str, int], tuple[int, Any, Any]] = {}
+            self._added: list[Layer] = []
+            self._preprocessors: dict[int, InputPreProcessor] = {}
+
+        def setFeatureExtractor(self, layer: int) -> Self:
+            """Freeze the layers up to and including this one."""
+            self._frozen = layer
+            return self
+
+        def nOutReplace(self, layer: int, nOut: int, scheme: Any, schemeNext: Any = None) -> Self:
+            """Re-create a layer with another ``nOut``, and the next with that ``nIn``. A scheme may be a distribution."""
+            self._source._layer_name(layer)
+            self._sizes["nOut", layer] = nOut, _scheme(scheme), _scheme(schemeNext or scheme)
+            return self
+
+        def nInReplace(self, layer: int, nIn: int, scheme: Any, distribution: Any = None) -> Self:
+            """Re-create a layer with another ``nIn``."""
+            self._source._layer_name(layer)
+            self._sizes["nIn", layer] = nIn, _scheme(distribution or scheme), None
+            return self
+
+        def removeOutputLayer(self) -> Self:
+            return self.removeLayersFromOutput(1)
+
+        def removeLayersFromOutput(self, count: int) -> Self:
+            if self._removed or not 0 <= count <= self._source.getnLayers():
+                raise ValueError(f"layers can be removed once, and at most {self._source.getnLayers()} of them")
+            self._removed = count
+            return self
+
+        def addLayer(self, layer: Layer) -> Self:
+            self._added.append(Layer.coerce(layer).clone())
+            return self
+
+        def setInputPreProcessor(self, layer: int, preprocessor: InputPreProcessor) -> Self:
+            self._preprocessors[layer] = InputPreProcessor.coerce(preprocessor)
+            return self
+
+        def build(self) -> MultiLayerNetwork:
+            conf, old_names = self._tuned_conf(), self._source._layer_names()
+            fresh, count = self._resize([each.layer for each in conf.confs]), len(conf.confs) - self._removed
+            conf.confs = [*conf.confs[:count], *(self._tuning.configure(layer, conf) for layer in self._added)]
+            kept = {index: step for index, step in conf.inputPreProcessors.items() if index <= count}
+            conf.inputPreProcessors = {i: p for i, p in (kept | self._preprocessors).items() if i < len(conf.confs)}
+            for index, each in enumerate(conf.confs):
+                each.layer.layerName = each.layer.layerName or f"layer{index}"
+            if not -1 <= self._frozen < len(conf.confs):
+                raise ValueError(f"there is no layer {self._frozen} to freeze; the new network has {len(conf.confs)}")
+            if self._added and 0 not in conf.inputPreProcessors and (implied := conf.confs[0].layer.implied_type()):
+                conf.infer_types([implied], override=False)
+            _freeze(conf, conf.layer_names()[: self._frozen + 1])
+            names = conf.layer_names()
+            return self._network(MultiLayerNetwork, conf, {names[i]: old_names[i] for i in set(range(count)) - fresh})
+
+        def _resize(self, layers: list[Layer]) -> set[int]:
+            """Returns the indices of the layers that start afresh."""
+            fresh = set()
+            for (field, index), (size, scheme, following) in sorted(
+                self._sizes.items(), key=lambda item: (item[0][0] == "nIn", item[0][1])
+            ):
+                _resized(layers[index], index, field, size, scheme)
+                fresh.add(index)
+                if following and index + 1 < len(layers) and isinstance(layers[index + 1], FeedForwardLayer):
+                    _resized(layers[index + 1], index + 1, "nIn", size, following)
+                    fresh.add(index + 1)
+            return fresh
+
+    class GraphBuilder(_Builder):
+        """For a `ComputationGraph`. The edits are made in the order of the calls, after the fine-tuning."""
+
+        def __init__(self, source: ComputationGraph) -> None:
+            super().__init__(source, ComputationGraph)
+            self._edits: list[Callable[[], object]] = []
+            self._frozen: list[str] = []
+
+        def setFeatureExtractor(self, *names: Any) -> Self:
+            """Freeze these vertices and all that they depend on."""
+            self._frozen = list(names[0] if len(names) == 1 and not isinstance(names[0], str) else names)
+            return self
+
+        def nOutReplace(self, name: str, nOut: int, scheme: Any, schemeNext: Any = None) -> Self:
+            """Re-create a layer with another ``nOut``, and the layers that read it with that ``nIn``."""
+            source = self._source._conf
+            readers = [
+                other for other, inputs in source.vertexInputs.items() if self._source._layer_name(name) in inputs
+            ]
+            if others := [other for other in readers if not isinstance(source.vertices[other], LayerVertex)]:
+                raise ValueError(
+                    f"{name!r} feeds the vertex {others[0]!r}: use removeVertexKeepConnections and addLayer"
+                )
+            self._later(self._recreate, name, "nOut", nOut, _scheme(scheme), True)
+            for reader in readers:
+                if isinstance(source.vertices[reader].held_layer, FeedForwardLayer):
+                    self._later(self._recreate, reader, "nIn", nOut, _scheme(schemeNext or scheme), False)
+            return self
+
+        def nInReplace(self, name: str, nIn: int, scheme: Any, distribution: Any = None) -> Self:
+            """Re-create a layer with another ``nIn``."""
+            name = self._source._layer_name(name)
+            return self._later(self._recreate, name, "nIn", nIn, _scheme(distribution or scheme), True)
+
+        def removeVertexKeepConnections(self, name: str) -> Self:
+            return self._forward("removeVertex", name, False)
+
+        def removeVertexAndConnections(self, name: str) -> Self:
+            return self._forward("removeVertex", name, True)
+
+        def addLayer(self, name: str, layer: Layer, *inputs: Any) -> Self:
+            """``(name, layer, [preprocessor,] inputs...)``."""
+            return self._later(self._add_layer, name, Layer.coerce(layer).clone(), *inputs)
+
+        def addVertex(self, name: str, vertex: GraphVertex, *inputs: Any) -> Self:
+            self._later(lambda: self._fresh.add(name))
+            return self._forward("addVertex", name, vertex, *inputs)
+
+        def addInputs(self, *names: Any) -> Self:
+            return self._forward("addInputs", *names)
+
+        def setInputs(self, *names: Any) -> Self:
+            self._later(lambda: self._graph.graph.networkInputs.clear())
+            return self.addInputs(*names)
+
+        def setInputTypes(self, *types: Any) -> Self:
+            return self._forward("setInputTypes", *types)
+
+        def setOutputs(self, *names: Any) -> Self:
+            return self._forward("setOutputs", *names)
+
+        def build(self) -> ComputationGraph:
+            tuned = self._tuned_conf()
+            self._graph, self._fresh = GraphBuilder(tuned, self._tuning.builder_for(tuned)), set[str]()
+            for edit in self._edits:
+                edit()
+            conf = self._graph.build()
+            _freeze(conf, _with_ancestors(conf, self._frozen))
+            return self._network(ComputationGraph, conf, {n: n for n in conf.vertices if n not in self._fresh})
+
+        def _later(self, edit: Callable[..., object], *arguments: Any) -> Self:
+            self._edits.append(lambda: edit(*arguments))
+            return self
+
+        def _forward(self, method: str, *arguments: Any) -> Self:
+            return self._later(lambda: getattr(self._graph, method)(*arguments))
+
+        def _add_layer(self, name: str, layer: Layer, *inputs: Any) -> None:
+            vertex = self._graph.addLayer(name, layer.clone(), *inputs).getVertices()[name]
+            assert isinstance(vertex, LayerVertex)
+            vertex.layerConf = self._tuning.configure(vertex.held_layer, self._graph.graph)
+            del self._graph.added[name]  # it is configured already
+            self._fresh.add(name)
+
+        def _recreate(self, name: str, field: str, size: int, scheme: IWeightInit, reset: bool) -> None:
+            """As in DL4J, it starts from the source's layer, untuned. A ``reset`` one forgets how it was trained."""
+            present, inputs = self._graph.getVertices().get(name), self._graph.getVertexInputs().get(name)
+            if not isinstance(present, LayerVertex):
+                return  # a reader that has been removed since
+            layer = self._source._conf.vertices[name].held_layer.clone()
+            if name in self._fresh:
+                layer = present.held_layer.clone()
+            for setting in _RESET if reset else ():
+                setattr(layer, setting, None)
+            if reset:
+                layer.gradientNormalization, layer.gradientNormalizationThreshold = "None", 1.0
+            if self._tuning._said("dropOut", "iDropout"):
+                layer.iDropout = None
+            layer.calls = set()
+            _resized(layer, name, field, size, scheme)
+            self._graph.removeVertex(name, False)
+            self._add_layer(name, layer, present.preProcessor, *(inputs or ()))
+
+
+class TransferLearningHelper:
+    """Runs the frozen part of a network once, so that the rest can be trained on its results.
+
+    ``frozen`` is the last layer's index, or the names of vertices; they are frozen in ``network`` itself.
+    """
+
+    def __init__(self, network: Network, *frozen: Any) -> None:
+        conf, is_graph = network._counted_conf(), isinstance(network, ComputationGraph)
+        if frozen:
+            names = [network._layer_name(layer) if not is_graph else layer for layer in frozen]
+            _freeze(conf, _with_ancestors(conf, names))
+            network._reconfigure(conf)
+        steps = conf.declared_steps()
+        fixed = _with_ancestors(conf, [step.name for step in steps if _is_frozen(step.vertex)])
+        self._network, self._names = network, [step.name for step in steps if step.name not in fixed]
+        if not fixed or not self._names:
+            raise ValueError("the network must have both frozen layers and others")
+        read = {name for step in steps if step.name in self._names for name in step.inputs}
+        self._features = sorted(read - set(self._names))
+        if isinstance(network, MultiLayerNetwork):
+            self._unfrozen: Any = network.part(len(fixed))
+        else:
+            self._unfrozen = network._with_numbers_of(ComputationGraph, self._rest(conf.clone()), self._names)
+
+    def _rest(self, conf: ComputationGraphConfiguration) -> ComputationGraphConfiguration:
+        conf.vertices = {name: conf.vertices[name] for name in self._names}
+        conf.vertexInputs = {name: conf.vertexInputs[name] for name in self._names}
+        conf.networkOutputs = [name for name in conf.networkOutputs if name in self._names]
+        conf.networkInputs, conf.inputTypes, conf.topologicalOrderStr = self._features, None, None
+        return conf
+
+    def unfrozenMLN(self) -> Any:
+        """The part that is trained, as a network. Its inputs are the features, in the order of their names."""
+        return self._unfrozen
+
+    unfrozenGraph = unfrozenMLN
+
+    def featurize(self, data: DataSet | MultiDataSet) -> DataSet | MultiDataSet:
+        """``data`` with the frozen part's activations as its features."""
+        features, labels, masks, label_masks = data.batch
+        if any(mask is not None for mask in as_arrays(masks)):
+            raise ValueError("as in DL4J, features that have a mask cannot be featurized")
+        computed = [name for name in self._features if name in self._network._ports]
+        found = self._network._activations(features, False, computed)[0]
+        arrays = [found[name] for name in self._features]
+        if isinstance(data, MultiDataSet) or len(arrays) > 1:
+            return MultiDataSet(arrays, labels, None, label_masks)
+        return DataSet(arrays[0], labels, None, label_masks)
+
+    def fitFeaturized(self, data: Any) -> None:
+        """Train the unfrozen part on featurized data, and copy its parameters into the whole network."""
+        self._unfrozen.fit(data)
+        whole, part = self._network.model, self._unfrozen.model
+        pairs = list(zip(self._names, (step.name for step in self._unfrozen._conf.declared_steps()), strict=True))
+        params, statistics = ({old: t[new] for old, new in pairs if new in t} for t in (part.params, part.statistics))
+        self._network._keep(
+            whole.replace(params=overlay(whole.params, params), statistics=overlay(whole.statistics, statistics))
+        )
+
+    def outputFromFeaturized(self, features: Any) -> Any:
+        """The network's output; a list of them for a graph that is given a list."""
+        output = self._unfrozen.output(features)
+        return output[0] if isinstance(output, list) and not isinstance(features, list | tuple) else output
+
+
+def _scheme(given: Any) -> IWeightInit:
+    return WeightInitDistribution(given) if isinstance(given, Distribution) else IWeightInit.coerce(given)
+
+
+def _resized(layer: Layer, name: object, field: str, size: int, scheme: IWeightInit) -> None:
+    if not isinstance(layer, FeedForwardLayer):
+        raise ValueError(f"layer {name!r} is a {type(layer).__name__}, whose {field} cannot be replaced")
+    setattr(layer, field, size)
+    layer.weightInitFn = scheme.clone()
+
+
+def _with_ancestors(conf: NetworkConfiguration, names: Collection[str]) -> set[str]:
+    steps = conf.topology().steps
+    if unknown := set(names) - {step.name for step in steps}:
+        raise ValueError(f"there is no vertex {min(unknown)!r} to freeze; they are {[step.name for step in steps]}")
+    found = set(names)
+    for step in reversed(steps):
+        found.update(step.inputs if step.name in found else ())
+    return found & {step.name for step in steps}
+
+
+def _is_frozen(vertex: GraphVertex) -> bool:
+    return isinstance(vertex, FrozenVertex) or isinstance(vertex.held_layer, FrozenLayer)
+
+
+def _freeze(conf: Any, names: Collection[str]) -> None:
+    for name, vertex, _ in conf.declared_steps():
+        if name not in names or _is_frozen(vertex):
+            continue
+        if isinstance(vertex, LayerVertex):
+            vertex.layerConf.layer = FrozenLayer(vertex.held_layer, layerName=vertex.held_layer.layerName)
+        else:
+            conf.vertices[name] = FrozenVertex(vertex)
