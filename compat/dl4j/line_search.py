@@ -23,7 +23,6 @@ class LineSearch(Static):
 
     algorithm: str
     trials: int
-    minimize: bool = True
 
     @property
     def uses_updater(self) -> bool:
@@ -38,13 +37,9 @@ class LineSearch(Static):
         self, step: Any, state: Any, params: Variables, *, value: Any, grad: Any, value_fn: Any, **extras: Any
     ) -> tuple[Any, Any]:
         """The shortened step and the new state, given the updater's ``step``."""
-        sign = 1 if self.minimize else -1
-        grad = optax.tree.scale(sign, grad)
         direction, state = self._direction(step, grad, state, params)
         search = optax.scale_by_backtracking_linesearch(max(self.trials, 1), decrease_factor=_SHRINK)
-        step, found = search.update(
-            direction, search.init(params), params, value=sign * value, grad=grad, value_fn=lambda p: sign * value_fn(p)
-        )
+        step, found = search.update(direction, search.init(params), params, value=value, grad=grad, value_fn=value_fn)
         fell = found.info.decrease_error <= 0  # type: ignore[union-attr]
         if self.algorithm != "LINE_GRADIENT_DESCENT":  # a memory that leads nowhere is forgotten
             state = optax.tree.where(fell, state, self.init(params))

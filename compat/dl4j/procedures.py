@@ -31,8 +31,6 @@ def with_procedure(model: Model, conf: NetworkConfiguration) -> Model:
     algorithm = conf.optimization.optimizationAlgo
     if algorithm in _SEARCHES:
         warn(f"{algorithm} runs on optax's line search: it lowers the same score as DL4J, by another path")
-    if isinstance(model.optimizer, NetworkUpdater) and (full := extended(model.optimizer, conf)) != model.optimizer:
-        model = model.with_optimizer(full)
     return model.replace(procedure=_procedure(conf, bool(pretrainable(model.graph))))
 
 
@@ -40,11 +38,11 @@ def extended(updater: NetworkUpdater, conf: NetworkConfiguration) -> NetworkUpda
     """``updater``, with what a line search or a layer that can be pretrained needs besides."""
     settings, search = conf.optimization, None
     if settings.optimizationAlgo in _SEARCHES:
-        search = LineSearch(str(settings.optimizationAlgo), settings.maxNumLineSearchIterations, settings.minimize)
+        search = LineSearch(str(settings.optimizationAlgo), settings.maxNumLineSearchIterations)
     elif not any(each.idle for layer in updater.layers for each in layer.treatments):
         return updater
     values = _plain_fields(updater) | ({"moves_statistics": False} if search else {})
-    return ExtendedUpdater(**values, search=search, normalises_pretraining=conf.release.pipeline == "new")
+    return ExtendedUpdater(**values, search=search, normalises_pretraining=conf.release.normalises_pretraining)
 
 
 def _procedure(conf: NetworkConfiguration, can_pretrain: bool) -> Procedure:
@@ -56,6 +54,8 @@ def _procedure(conf: NetworkConfiguration, can_pretrain: bool) -> Procedure:
         forward, backward = conf.tbpttFwdLength, conf.tbpttBackLength
         if min(forward, backward) < 1:
             raise ConversionError(f"the lengths of truncated BPTT must be at least 1, not {forward} and {backward}")
+        if not release.learns_from_window_start:
+            warn(f"DL4J {release.name} dropped part of the gradient at each window's first step; here it is kept")
         honoured = backward < forward and not release.recomputes_truncated_state
         supervised = Truncated(forward, backward if honoured else None, repeats, release.drops_short_window)
     pretrains, backpropagates = bool(conf.pretrain) and can_pretrain, conf.backprop is not False

@@ -151,7 +151,11 @@ class Holder:
         old = self.model
         with quietly():
             new = to_model(conf, weights=self._flatten(old), **self._options)
-        new = new.replace(key=old.key, examples=old.examples, attachments=old.attachments)
+        if _shapes(new) != _shapes(old):
+            raise ValueError("the sizes of a network cannot be changed after init(): use TransferLearning")
+        params, statistics = new.numerics.cast((old.params, old.statistics))
+        new = new.replace(params=params, statistics=statistics, key=old.key, examples=old.examples)
+        new = new.replace(attachments=old.attachments)
         if _rules(conf) == _rules(self._conf) and _outline(new.opt_state) == _outline(old.opt_state):
             new = new.replace(opt_state=new.numerics.cast(old.opt_state))
         else:

@@ -223,9 +223,8 @@ class MultiLayerNetwork(Network):
         return float(self.evaluate(data[0] if len(data) == 1 else DataSet(*data)).f1())
 
     def calculateGradients(self, features: Any, labels: Any, fMask: Any = None, labelMask: Any = None) -> Pair:
-        """The gradient of the parameters, which as in DL4J has been through the updater, and that of the features."""
+        """The `Gradient` of the parameters and that of the features, both of the loss summed over the examples."""
         (inward,) = self._compute_gradient(Batch(features, labels, fMask, labelMask))
-        self.getUpdater().update(self.gradient(), *self._counts(), len(features))
         return Pair(self.gradient(), inward)
 
     def backpropGradient(self, epsilon: Any, workspaces: Any = None) -> Pair:
@@ -347,7 +346,7 @@ class ComputationGraph(Network):
         return gradient
 
     def rnnTimeStep(self, *inputs: Any) -> JavaList[NDArray[Any]]:
-        """The outputs for the next steps ``[batch, nIn, time]``, or one step ``[batch, nIn]``, from the stored state."""
+        """The outputs for the next steps ``[batch, nIn, time]``, or step ``[batch, nIn]``, from the stored state."""
         return JavaList(self._time_step(varargs(inputs)))
 
     def rnnActivateUsingStoredState(

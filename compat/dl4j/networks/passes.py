@@ -217,7 +217,7 @@ class Passes(Holder):
         carry = self._carry if self._is_truncated and self._carry else None
         self._score, grads = differentiation.gradients(model, batch, penalties=False, carry=carry)
         self._move_statistics(grads.statistics, True)
-        count = len(next(iter(batch.inputs.values()))) if self._conf.optimization.miniBatch else 1
+        count = len(next(iter(batch.labels.values()))) if self._conf.optimization.miniBatch else 1
         return self._take_gradients(grads, batch, count)
 
     def _backpropagate(self, epsilons: list[Any], backward_length: int | None = None) -> Arrays:

@@ -60,13 +60,17 @@ class ModelSerializer:
     @staticmethod
     def addNormalizerToModel(path: str | os.PathLike[str], normalizer: Any) -> None:
         """Put ``normalizer`` into a zip, in place of any that is there. The other entries stay as they are."""
-        with located((file := SourceFile.of(path)).name), open_archive(file) as archive, replacing(path) as target:
-            with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
-                for name in (name for name in archive.names if name != _NORMALIZER):
-                    with archive.open(name) as stream:
-                        copy.writestr(name, stream.read())
-                with copy.open(_NORMALIZER, "w") as entry:
-                    write_normalizer(entry, normalizer)
+        with (
+            located((file := SourceFile.of(path)).name),
+            replacing(path) as target,
+            open_archive(file) as archive,
+            zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy,
+        ):
+            for name in (name for name in archive.names if name != _NORMALIZER):
+                with archive.open(name) as stream:
+                    copy.writestr(name, stream.read())
+            with copy.open(_NORMALIZER, "w") as entry:
+                write_normalizer(entry, normalizer)
 
 
 class ModelGuesser:

@@ -218,7 +218,7 @@ class Updater:
         network._keep(network._layout.with_state(network.model, state))
 
     def update(self, *arguments: Any) -> None:
-        """``([network,] gradient, iteration, [epoch,] batchSize)``: turn a gradient into the step to subtract, in place.
+        """``([network,] gradient, iteration, [epoch,] batchSize)``: overwrite a gradient with the step to subtract.
 
         The updater's state moves on. The parameters and the network's counts do not.
         """

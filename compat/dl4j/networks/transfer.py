@@ -82,7 +82,7 @@ class TransferLearning:
             return self
 
         def nOutReplace(self, layer: int, nOut: int, scheme: Any, schemeNext: Any = None) -> Self:
-            """Re-create a layer with another ``nOut``, and the next with that ``nIn``. A scheme may be a distribution."""
+            """Re-create a layer with another ``nOut``, and the next with that ``nIn``, by a scheme or distribution."""
             self._source._layer_name(layer)
             self._sizes["nOut", layer] = nOut, _scheme(scheme), _scheme(schemeNext or scheme)
             return self
