@@ -1,5 +1,7 @@
 """``jax.jit`` with the compiler options that suit the kernels."""
 
+import ctypes
+import sys
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
@@ -16,20 +18,39 @@ _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_copy_insertion_use_
 
 def tuned_jit(function: Callable[Arguments, Result], **settings: Any) -> Callable[Arguments, Result]:
     """``jax.jit(function, **settings)``, with the options where JAX takes them: outside any transformation."""
-    plain = jax.jit(function, **settings)
-    tuned = cache(lambda: jax.jit(function, compiler_options=_known_options(), **settings))
+    compiling = False
+
+    @wraps(function)
+    def trace(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        nonlocal compiling
+        compiling = True
+        _release_freed_memory()
+        return function(*arguments, **keywords)
+
+    plain = jax.jit(trace, **settings)
+    tuned = cache(lambda: jax.jit(trace, compiler_options=_known_options(), **settings))
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        nonlocal compiling
         try:
             result: Result = (plain if is_traced(arguments) else tuned())(*arguments, **keywords)
         except ValueError as error:
             if "compiler_options" not in str(error):
                 raise
             result = plain(*arguments, **keywords)  # called on constants, inside another jit
+        if compiling:
+            compiling = False
+            _release_freed_memory()
         return result
 
     return call
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what the compiler's threads have freed, often 100 MiB or more, where nothing else can use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @cache
