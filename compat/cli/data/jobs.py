@@ -53,7 +53,7 @@ def open_job(
 ) -> Iterator[Job]:
     """The job for ``train``, or without ``training`` for ``evaluate``. Its data can be read only within."""
     if reading.data is None:
-        with _provided(source, batch_size, training) as job:
+        with _provided(source, reading, batch_size, training) as job:
             yield job
     elif training is None:
         feeder = Feeder(source.load_trained(), reading)
@@ -70,7 +70,7 @@ def open_job(
 
 
 @contextmanager
-def _provided(source: ModelOptions, batch_size: int | None, training: Training | None) -> Iterator[Job]:
+def _provided(source: ModelOptions, reading: DataOptions, batch_size: int | None, training: Training | None) -> Iterator[Job]:
     from compat.loading import converter_of
 
     if converter_of(SourceFile.of(source.model)) != "compat.paddle":
@@ -81,8 +81,8 @@ def _provided(source: ModelOptions, batch_size: int | None, training: Training |
     arguments = source.arguments()
     if unknown := sorted(arguments.keys() - {"values", "weights", "version", "seed"}):
         raise ValueError(f"a Paddle config does not take --{unknown[0].replace('_', '-')}")
-    if training and (training.test_data or training.holdout or training.scale_labels):
-        raise ValueError("--test-data, --holdout and --scale-labels go with --data")
+    if reading != DataOptions() or (training and (training.test_data or training.holdout or training.scale_labels)):
+        raise ValueError("the options about data go with --data; without it, the config's provider gives the data")
     with jobs.open_job(source.model, batch_size=batch_size, **arguments) as job:
         if (job.test if training is None else job.train) is None:
             raise ValueError(
