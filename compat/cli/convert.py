@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from compat.cli.options import InputShapes, ModelOptions, Shape, parse_shapes
+from compat.cli.options import InputShapes, ModelOptions, Shape, input_shapes
 from compat.errors import warn
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def convert(
         if any(path.exists() and given.exists() and path.samefile(given) for path in written):
             raise ValueError(f"that would replace {given}, which is being converted: choose another --out")
     model = source.load(**({"layout": "channels_last"} if channels_last else {}))
-    write(model, out, form or Format.CHECKPOINT, parse_shapes(input_shape, model), masks)
+    write(model, out, form or Format.CHECKPOINT, input_shapes(input_shape, model), masks)
     print(f"Wrote {' and '.join(map(str, written))}")
 
 
@@ -91,7 +91,7 @@ def check_writable(model: "Model", out: Path, form: Format) -> None:
         raise FileNotFoundError(f"cannot write {out}: there is no folder {out.parent}")
 
 
-def write(model: "Model", out: Path, form: Format, shapes: dict[str, Shape] | None = None, masks: bool = False) -> None:
+def write(model: "Model", out: Path, form: Format, shapes: dict[str, Shape], masks: bool = False) -> None:
     """Write ``model``, and say what it knows of its data that the format has no place for."""
     import compat
     from compat.cli.data.feeding import describe_preparation

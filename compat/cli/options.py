@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from compat.errors import warn
 from compat.limiting import Limits, limits
 
 if TYPE_CHECKING:
@@ -93,12 +94,11 @@ class ModelOptions:
 
         return load(self.model, **self.arguments(), **others)
 
-    def load_trained(self) -> "Model":
-        """The model, with a warning if the file describes it but holds no parameters."""
-        from compat.errors import warn
+    def trained(self, model: "Model") -> "Model":
+        """``model``, with a warning if its file describes it but holds no parameters."""
         from compat.sources import SourceFile
 
-        model, file = self.load(), SourceFile.of(self.model)
+        file = SourceFile.of(self.model)
         if model.num_params and not (self.weights or file.is_folder or file.head.startswith(b"PK")):
             warn(f"{self.model} holds no trained parameters, so these are fresh ones; --weights gives trained ones")
         return model
@@ -165,9 +165,15 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     return flat
 
 
-def parse_shapes(texts: list[str] | None, model: "Model") -> dict[str, Shape]:
-    """The ``--input-shape`` options by input name. Each is ``3,28,28``, in the inputs' order, or ``name=3,28,28``."""
-    names, shapes = [port.name for port in model.graph.inputs], {}
+def input_shapes(texts: list[str] | None, model: "Model") -> dict[str, Shape]:
+    """The ``--input-shape`` options by input name, or else the shape that the model was trained on.
+
+    Each option is ``3,28,28``, in the order of the inputs, or ``name=3,28,28``.
+    """
+    from functional.data.preparation import Preparation
+
+    names, learnt = [port.name for port in model.graph.inputs], model.attachment(Preparation)
+    shapes = {names[0]: learnt.input_shape} if learnt and learnt.input_shape else {}
     for index, text in enumerate(texts or ()):
         name, _, sizes = text.rpartition("=")
         parts = re.split(r"\s*[,x]\s*|\s+", sizes.strip("()[], "))

@@ -47,7 +47,7 @@ def predict(
     from functional.data.tables import write_table
     from functional.files import replacing
 
-    model = source.load_trained()
+    model = source.trained(source.load())
     names = layer or [port.name for port in model.graph.outputs if port.predicted]
     if ending == ".npy" and len(names) > 1:
         raise ValueError(f"there are {len(names)} outputs, and a .npy file holds one: use .npz, or pick with --layer")

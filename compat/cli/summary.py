@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 
-from compat.cli.options import AsJson, InputShapes, ModelOptions, parse_shapes
+from compat.cli.options import AsJson, InputShapes, ModelOptions, input_shapes
 from compat.cli.output import print_json
 from compat.errors import ConversionWarning
 
@@ -24,7 +24,7 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
         warnings.simplefilter("always", ConversionWarning)
         model = source.load()
     notes = list(dict.fromkeys(str(warning.message) for warning in caught))
-    if shapes := parse_shapes(input_shape, model):
+    if shapes := input_shapes(input_shape, model):
         ports = tuple(dataclasses.replace(port, shape=shapes.get(port.name, port.shape)) for port in model.graph.inputs)
         model = model.replace(graph=dataclasses.replace(model.graph, inputs=ports))
         infer_specs(model.graph)  # names the layer that a wrong shape does not fit

@@ -8,7 +8,7 @@ from typer import Exit, Option
 
 from compat.cli.convert import Format, check_writable, format_of, write
 from compat.cli.evaluate import figures_of
-from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions
+from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions, input_shapes
 from compat.cli.output import note, print_json
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def train(
             note(f"Interrupted. The run is saved in {folder}: add --resume to go on." if folder else "Interrupted.")
             raise Exit(130) from None
         if out and form and not folder and is_primary():
-            write(model, out, form)
+            write(model, out, form, input_shapes(None, model))
         part, data = ("train", job.train) if job.test is None else ("test", job.test)
         evaluation = job.evaluate(model, data, mesh=mesh)
     if not is_primary():

@@ -81,6 +81,8 @@ class Request:
         """The size of the feature axis of the labels of ``port``, if the model fixes it."""
         spec = self.specs.get(port.name)
         size = spec.shape[-1] if spec and len(spec.shape) > 1 else None
+        if spec is None and port.name in self.model.graph:  # as behind images whose size the model leaves open
+            size = getattr(self.model.graph[port.name].layer, "features", None)
         return port.loss.label_width(size) if size and port.loss else size
 
     @cached_property

@@ -10,7 +10,7 @@ from compat.cli.data.classes import encode, learn_classes
 from compat.cli.data.examples import Examples, Request, Words, classifies, size_of
 from compat.cli.data.scales import PIXELS, feature_axis, learn_scaling, without_normalizer
 from compat.cli.data.sources import read_parts
-from compat.cli.options import DataOptions, Scale, parse_shapes
+from compat.cli.options import DataOptions, Scale, input_shapes
 from compat.cli.output import note
 from compat.dl4j.data.normalizer_files import NormalizerSerializer, StoredNormalizer
 from compat.dl4j.data.normalizers import Normalizer
@@ -59,8 +59,7 @@ class Feeder:
             raise ValueError("give either --test-data or --holdout")
         first, *others = self._read(data)
         self._remember(**first.remembered)
-        if self._options.input_shape and not first.files:
-            self._remember(input_shape=next(iter(self._request().shapes.values())))
+        self._remember_shape(first)
         train = self._encoded(first, data, training=True)
         others = self._read(test_data) if test_data else others
         test = self._encoded(others[-1], test_data or data, training=False) if others else None
@@ -129,14 +128,19 @@ class Feeder:
         return parts
 
     def _request(self, wanted: list[str] | None = None) -> Request:
-        graph, shape = self.model.graph, self.preparation.input_shape
-        shapes = parse_shapes(self._options.input_shape, self.model) or ({graph.inputs[0].name: shape} if shape else {})
+        graph, shapes = self.model.graph, input_shapes(self._options.input_shape, self.model)
         names = wanted or [port.name for port in graph.outputs]
         extras = [] if wanted else [name for port in graph.outputs for name in port.extras]
         return Request(self.model, self._options, self.preparation, shapes, [*names, *extras], wanted is None)
 
     def _remember(self, **changes: Any) -> None:
         self.model = self.model.attach(replace(self.preparation, **changes))
+
+    def _remember_shape(self, examples: Examples) -> None:
+        """The size of the images, or the shape that was given. The length of sequences stays free."""
+        name = self.model.graph.inputs[0].name
+        shape = examples.inputs[name].shape[1:] if name in examples.inputs else ()
+        self._remember(input_shape=shape if len(shape) > 2 else self._request().shapes.get(name))
 
     def _name_classes(self, names: tuple[str, ...]) -> None:
         widths = {port.name: self._request().width(port) for port in self._outputs}

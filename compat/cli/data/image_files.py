@@ -52,7 +52,6 @@ def _examples(files: list[Path], root: Path, request: Request) -> Examples:
         examples.inputs[port.name] = flat if len(port.shape) == 1 else pixels[..., 0]
     else:
         examples.inputs[port.name] = pixels.transpose(0, 3, 1, 2) if port.channels_first else pixels
-        examples.remembered["input_shape"] = examples.inputs[port.name].shape[1:]
     if request.labelled:
         if loose := [file for file in files if file.parent == root]:
             raise ValueError(f"{loose[0]} has no class: put each image in a folder that is named after its class")

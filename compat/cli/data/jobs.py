@@ -56,7 +56,7 @@ def open_job(
         with _provided(source, reading, batch_size, training) as job:
             yield job
     elif training is None:
-        feeder = Feeder(source.load_trained(), reading)
+        feeder = Feeder(source.trained(source.load()), reading)
         test = feeder.labelled(reading.data)
         yield Job(feeder.model, None, test, feeder.classes, feeder.in_label_units)
     else:
@@ -70,7 +70,9 @@ def open_job(
 
 
 @contextmanager
-def _provided(source: ModelOptions, reading: DataOptions, batch_size: int | None, training: Training | None) -> Iterator[Job]:
+def _provided(
+    source: ModelOptions, reading: DataOptions, batch_size: int | None, training: Training | None
+) -> Iterator[Job]:
     from compat.loading import converter_of
 
     if converter_of(SourceFile.of(source.model)) != "compat.paddle":
@@ -88,4 +90,4 @@ def _provided(source: ModelOptions, reading: DataOptions, batch_size: int | None
             raise ValueError(
                 f"{source.model} names no {'training' if training else 'test'} data: give some with --data"
             )
-        yield Job(job.model, job.train, job.test, for_testing=averaged)
+        yield Job(job.model if training else source.trained(job.model), job.train, job.test, for_testing=averaged)
