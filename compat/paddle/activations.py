@@ -56,7 +56,7 @@ class Formula(Activation):
     name: str
 
     def __call__(self, x: Array) -> Array:
-        y: Array = _FORMULAS[self.name](x)  # type: ignore[operator]
+        y: Array = _FORMULAS[self.name](x)
         return y
 
 

@@ -169,7 +169,7 @@ class PaddleOptimizer(Optimizer):
                 for node, own in params.items()
             }
             means = (jax.tree.map(jnp.zeros_like, params) for _ in range(2))
-            windows = Windows(*means, *jnp.zeros(2, "int32")) if self.averaging else None  # type: ignore[call-arg]
+            windows = Windows(*means, *jnp.zeros(2, "int32")) if self.averaging else None
             return State(jnp.zeros((), "int32"), fresh, windows)
 
         def update(grads: Variables, state: State, params: Variables, *, clock: Clock, batch_size: int) -> Any:

@@ -18,7 +18,7 @@ from compat.errors import ConversionError, located
 from compat.limiting import enforce
 from compat.paddle.network import Parameter
 from compat.paddle.storage import Values, shaped
-from compat.sources import Readable, SourceFile
+from compat.sources import SourceFile
 
 _HEADER = struct.Struct("<iIQ")  # the format, the bytes per value, the number of values
 _DECLARATION = ".protobuf"
@@ -53,13 +53,13 @@ def encode(values: np.ndarray[Any, Any]) -> bytes:
     return _HEADER.pack(0, 4, values.size) + values.astype("<f4").tobytes()
 
 
-def read_weights(weights: Readable | Mapping[str, Any], wanted: Iterable[Parameter]) -> Values:
+def read_weights(weights: Any, wanted: Iterable[Parameter]) -> Values:
     """The parameters ``wanted``, from a pass folder, a tar or arrays by name. Any others there are ignored."""
     parameters = {parameter.name: parameter for parameter in wanted}
     if hasattr(weights, "keys") and hasattr(weights, "__getitem__"):
         held = list(weights.keys())
         _require(parameters, held)
-        return {name: shaped(parameter, weights[name]) for name, parameter in parameters.items()}  # type: ignore[index]
+        return {name: shaped(parameter, weights[name]) for name, parameter in parameters.items()}
     source = SourceFile.of(weights)
     with located(source.name):
         stored = _read_folder(source.path, parameters) if source.path and source.is_folder else read_tar(source.read())
@@ -183,7 +183,7 @@ def write_folder(folder: Path, values: Values) -> None:
 
 
 def _parse_declaration(data: bytes) -> Parameter:
-    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+    from google.protobuf.message import DecodeError
 
     try:
         message = _declaration_type().FromString(data)
@@ -192,13 +192,14 @@ def _parse_declaration(data: bytes) -> Parameter:
     given = {field.name: value for field, value in message.ListFields()}
     if not isinstance(given.get("name"), str) or "size" not in given:
         raise ConversionError("its declaration has no name or size")
-    return Parameter(**given | {"dims": tuple(message.dims)})
+    given["dims"] = tuple(message.dims)
+    return Parameter(**given)
 
 
 @cache
 def _declaration_type() -> Any:
     """The protocol buffer for the fields of `Parameter` that Paddle numbers as `_FIELD_NUMBERS`."""
-    from google.protobuf import descriptor_pb2, message_factory  # type: ignore[import-untyped]
+    from google.protobuf import descriptor_pb2, message_factory
 
     file, spec = descriptor_pb2.FileDescriptorProto(name="parameter.proto"), descriptor_pb2.FieldDescriptorProto
     message = file.message_type.add(name="ParameterConfig")

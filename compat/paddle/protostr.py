@@ -115,9 +115,10 @@ def _group(name: str, group: Message, layers: dict[str, Message], groups: dict[s
     rows = tuple(_build(GroupLink, link) for link in _all(group, "in_links", dict))
     memories = tuple(_build(MemoryLink, link) for link in _all(group, "memories", dict))
     sources = [link.layer_name for link in rows] + [link.boot_layer_name for link in memories if link.boot_layer_name]
-    members, options, kind = _all(group, "layer_names", str), Message(), RecurrentGroup
+    members, options = _all(group, "layer_names", str), Message()
+    kind = Generator if "generator" in group else RecurrentGroup
     if "generator" in group:
-        options, kind = _get(group, "generator", dict), Generator
+        options = _get(group, "generator", dict)
         end = _get(options, "eos_layer_name", str)
         options = options | {"eos_id": layers.get(end, {}).get("eos_id", [])}
         members = [member for member in members if member != end]

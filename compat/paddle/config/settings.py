@@ -168,7 +168,7 @@ def define_py_data_sources2(train_list: Any, test_list: Any, module: Any, obj: A
     for position, (role, files) in enumerate({"train": train_list, "test": test_list}.items()):
         if files is not None:
             own = [x[position] if isinstance(x, list | tuple) and len(x) == 2 else x for x in (module, obj, args or {})]
-            current().data_sources[role] = DataSource(files, *own)
+            current().data_sources[role] = DataSource(files, *own)  # type: ignore[arg-type]
 
 
 def get_config_arg(name: str, type: Any, default: Any = None) -> Any:

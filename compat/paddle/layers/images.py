@@ -104,7 +104,7 @@ def img_conv_layer(
     """Cross-correlation with ``num_filters`` filters. The default is ReLU."""
     if trans or layer_type in ("exconvt", "cudnn_convt"):
         raise unsupported("img_conv_layer(trans=True)")
-    own = geometry(input, num_channels) | _along_axes("filter_size", filter_size, filter_size_y)
+    own: dict[str, Any] = geometry(input, num_channels) | _along_axes("filter_size", filter_size, filter_size_y)
     own |= _along_axes("stride", stride, stride_y) | _along_axes("dilation", dilation, dilation_y)
     own |= _along_axes("padding", padding, padding_y, 0)
     own |= {"num_filters": whole(num_filters, "num_filters"), "groups": whole(groups, "groups")}
@@ -325,7 +325,7 @@ def batch_norm_layer(
     own = {"channels": channels, "img_size": 1} if channels == input.size else geometry(input, channels)
     layer = Declaration(name, "batch_norm", layer_attr)
     layer.weigh(input, param_attr or ParamAttr(initial_mean=1, initial_std=0), size=channels)
-    for statistic in mean_var_names or [None, None]:
+    for statistic in mean_var_names or ["", ""]:
         layer.weigh(input, ParamAttr(statistic, is_static=True, initial_mean=0, initial_std=0), 1, channels)
     layer.output.extent, layer.output.num_filters = input.extent, channels
     own |= {"epsilon": epsilon, "moving_average_fraction": moving_average_fraction}
@@ -336,7 +336,7 @@ def batch_norm_layer(
 
 
 @dataclass(frozen=True)
-class ZeroStartBatchNorm(Weighted, BatchNorm):
+class ZeroStartBatchNorm(Weighted, BatchNorm):  # type: ignore[misc]
     """`BatchNorm` whose running variance starts at 0 and whose offset is optional.
 
     Without ``use_running``, inference too normalises by the batch's own statistics.

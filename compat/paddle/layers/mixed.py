@@ -126,7 +126,7 @@ class MixedLayerType(LayerOutput):
         self._act, self._bias_attr = act, bias_attr
         self._terms: list[Term] = []
 
-    def __iadd__(self, term: Any) -> Self:
+    def __iadd__(self, term: Any) -> Self:  # type: ignore[misc]
         if hasattr(self, "record"):
             raise ConversionError(f"mixed layer {self.name!r} is finished, so nothing can be added to it")
         if not isinstance(term, Term):

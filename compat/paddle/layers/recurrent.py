@@ -23,7 +23,12 @@ __all__ = ["get_output_layer", "gru_step_layer", "grumemory", "lstm_step_layer",
 
 
 @dataclass(frozen=True)
-class ProjectedRNN(Weighted, Recurrent):
+class _Projected(Weighted, Recurrent):  # type: ignore[misc]
+    """A recurrent layer with declared parameters."""
+
+
+@dataclass(frozen=True)
+class ProjectedRNN(_Projected):
     """``h = activation(x + h @ u + b)``: ``[batch, time, n] -> [batch, time, n]``."""
 
     def step(self, params: Params, state: State, x: Array) -> State:
@@ -31,7 +36,7 @@ class ProjectedRNN(Weighted, Recurrent):
 
 
 @dataclass(frozen=True)
-class ProjectedLSTM(Weighted, Recurrent):
+class ProjectedLSTM(_Projected):
     """An LSTM with peepholes: ``[batch, time, 4 * n] -> [batch, time, n]``.
 
     The blocks are the candidate and the input, forget and output gates. ``b`` is four biases, then three peepholes.
@@ -55,7 +60,7 @@ class ProjectedLSTM(Weighted, Recurrent):
 
 
 @dataclass(frozen=True)
-class ProjectedGRU(Weighted, Recurrent):
+class ProjectedGRU(_Projected):
     """A GRU: ``[batch, time, 3 * n] -> [batch, time, n]``. The blocks are update, reset and candidate.
 
     ``u [3 * n, n]`` holds the values of the gates' ``[n, 2 * n]`` matrix, and then the candidate's ``[n, n]``.

@@ -47,10 +47,10 @@ def _is_integer(x: object) -> bool:
 def divide(a: Any, b: Any, guessed: bool, in_place: bool = False) -> Any:
     """Python 2's ``a / b``, which rounds down if both are integers."""
     if not (_is_integer(a) and _is_integer(b)):
-        return operator.itruediv(a, b) if in_place else a / b
+        return operator.itruediv(a, b) if in_place else a / b  # type: ignore[no-untyped-call]
     if guessed and np.any(a % b):
         warn("this `/` rounds down, as in Python 2, since nothing marks the file as Python 3 (see docs/paddle.md)")
-    return operator.ifloordiv(a, b) if in_place else a // b
+    return operator.ifloordiv(a, b) if in_place else a // b  # type: ignore[no-untyped-call]
 
 
 class _Rounded(float):
@@ -111,8 +111,8 @@ def _translate(text: str) -> Callable[..., str]:
 
 _VIEWS = ("keys", "values", "items")
 _METHODS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
-    **{view: (dict, lambda d, view=view: _listing(getattr(d, view))) for view in _VIEWS},  # type: ignore[misc]
-    **{f"iter{view}": (Mapping, lambda d, view=view: lambda: iter(getattr(d, view)())) for view in _VIEWS},  # type: ignore[misc]
+    **{view: (dict, lambda d, view=view: _listing(getattr(d, view))) for view in _VIEWS},
+    **{f"iter{view}": (Mapping, lambda d, view=view: lambda: iter(getattr(d, view)())) for view in _VIEWS},
     **{f"view{view}": (Mapping, operator.attrgetter(view)) for view in _VIEWS},
     "has_key": (Mapping, lambda d: d.__contains__),
     "next": (Iterator, lambda iterator: iterator.__next__),

@@ -92,7 +92,9 @@ class InPlaceRule(Optimizer):
         shapes = sorted({slot.parameter.shape for slot in self.slots}, key=np.prod)
         smallest = [*shapes[:1], *[shape for shape in shapes if min(shape) > 1][:1]]
         rng, count = np.random.default_rng(0), count_states(self.function)
-        calls = [(rng.standard_normal(shape, "f"), None, *np.zeros((count, *shape), "f")) for shape in smallest]
+        calls: list[Arrays] = [
+            (rng.standard_normal(shape, "f"), None, *np.zeros((count, *shape), "f")) for shape in smallest
+        ]
         step = jax.jit(partial(_traced, self.function))
         for _ in range(_TRIAL_STEPS):
             calls = [(value, rng.standard_normal(value.shape, "f"), *states) for value, _, *states in calls]

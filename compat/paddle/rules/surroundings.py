@@ -59,8 +59,7 @@ class Surroundings:
             self._undo += [functools.partial(np.copyto, x, x.copy())] if x.flags.writeable else []
             return [x.tobytes()]
         if isinstance(x, dict | list | set):
-            before = x.copy()
-            self._undo.append(lambda: (x.clear(), x.extend(before) if isinstance(x, list) else x.update(before)))
+            self._undo += [x.clear, functools.partial(x.extend if isinstance(x, list) else x.update, x.copy())]
             return list(x.items() if isinstance(x, dict) else x)
         if isinstance(x, tuple | frozenset):
             return list(x)

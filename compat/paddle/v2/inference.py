@@ -31,7 +31,7 @@ class Inference:
 
     def __init__(self, parameters: Parameters, output_layer: Layers | None = None, fileobj: Any = None) -> None:
         if not isinstance(parameters, Parameters):  # before release 0.11 the layer came first
-            parameters, output_layer = output_layer, parameters  # type: ignore[assignment]
+            parameters, output_layer = output_layer, parameters
         if not isinstance(parameters, Parameters) or (output_layer is None and fileobj is None):
             raise TypeError("Inference takes parameters, and either an output_layer or a fileobj")
         lowered = deserialize(fileobj) if output_layer is None else lower(network_of(output_layer), inference=True)

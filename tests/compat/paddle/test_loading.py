@@ -218,7 +218,8 @@ def test_trainer_count_shares_batches_among_devices_and_changes_no_number(write)
         x = paddle.layer.data("x", paddle.data_type.dense_vector(3))
         cost = paddle.layer.square_error_cost(paddle.layer.batch_norm(paddle.layer.fc(x, 3)), x)
         rows = [(row,) for row in np.random.default_rng(0).random((11, 3))]
-        trainer, events = train(cost, paddle.parameters.create(cost), paddle.optimizer.Momentum(), [rows[:8], rows[8:]], 2)
+        batches = [rows[:8], rows[8:]]
+        trainer, events = train(cost, paddle.parameters.create(cost), paddle.optimizer.Momentum(), batches, 2)
         print(len(trainer.model.step.devices()), *(event.cost for event in events))
     """
     command, environment = [sys.executable, write("train.py", script)], os.environ | {"JAX_NUM_CPU_DEVICES": "2"}
