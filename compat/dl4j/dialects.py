@@ -46,7 +46,7 @@ def read_document(kind: type[Kind], data: dict[str, Any], version: str | None = 
 
     ``version`` chooses the arithmetic. It chooses the layout too, unless the dialect shows that it did not write this.
     """
-    expected = {MultiLayerConfiguration: "confs", ComputationGraphConfiguration: "vertices"}.get(kind, "layer")
+    expected = next(name for name in ("confs", "vertices", "layer") if name in kind.fields)
     if expected not in data:
         raise ConversionError(f"this is not a {kind.__name__}: it has no {expected!r}")
     entries = list(_entries(data, 0))
@@ -93,8 +93,8 @@ def _parse_yaml(text: str) -> Any:
         fields = loader.construct_mapping(node, deep=True) if isinstance(node, yaml.MappingNode) else {}
         return {"@class": tag, **fields} if "." in tag else {tag: fields}
 
-    Loader.add_multi_constructor("", tagged)  # type: ignore[no-untyped-call]
-    Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[\d.]+[eE][-+]?\d+$"), list("-0123456789"))  # type: ignore[no-untyped-call]
+    Loader.add_multi_constructor("", tagged)
+    Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[\d.]+[eE][-+]?\d+$"), list("-0123456789"))
     try:
         return yaml.load(text, Loader)
     except yaml.YAMLError as error:

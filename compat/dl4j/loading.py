@@ -115,7 +115,7 @@ def save(model: Model, target: str | os.PathLike[str] | BinaryIO, *, updater_sta
         warn("the model's optimiser is not its configuration's; the zip has the configuration's updater, with no state")
         updater_state = False
     if not hasattr(target, "write"):
-        with replacing(target) as stream:  # type: ignore[arg-type]
+        with replacing(target) as stream:
             _write_zip(stream, model, conf, flat, updater_state)
     else:
         _write_zip(target, model, conf, flat, updater_state)  # type: ignore[arg-type]

@@ -129,7 +129,7 @@ class WeightedLoss(ILossFunction, abstract=True):
     """A loss whose terms may be weighted by output."""
 
     weights: tuple[float, ...] | None = None
-    signatures = ("weights",)
+    signatures: ClassVar[tuple[str, ...]] = ("weights",)
 
     def weighted(self, terms: Array) -> Array:
         if self.weights is None:

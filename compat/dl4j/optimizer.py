@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -102,7 +102,7 @@ class NetworkUpdater(Optimizer):
     policy: RatePolicy | None = None
     moves_statistics: bool = False  # type: ignore[misc]
 
-    extras = ("clock", "batch_size")
+    extras: ClassVar[tuple[str, ...]] = ("clock", "batch_size")
     applies_penalties = True
 
     def treatment(self, node: str, name: str) -> Treatment:
@@ -131,7 +131,7 @@ class NetworkUpdater(Optimizer):
             steps = self._add_penalties(
                 graph, self._rescale(steps, 1 / extras["batch_size"]), params, after=True, **extras
             )
-            return jax.tree.map(jnp.negative, steps)
+            return {node: {name: -step for name, step in arrays.items()} for node, arrays in steps.items()}
 
         rules = optax.GradientTransformationExtraArgs(self._init, self._apply_rules)
         return optax.chain(stateless(normalise), stateless(penalise_before), rules, stateless(finish))

@@ -59,7 +59,7 @@ class InputPreProcessor(Record, family="preprocessor", package="org.deeplearning
 
 class RnnPreProcessor(InputPreProcessor, abstract=True):
     rnnDataFormat: RNNFormat = RNNFormat.NCW
-    signatures = ("rnnDataFormat",)
+    signatures: ClassVar[tuple[str, ...]] = ("rnnDataFormat",)
 
     @property
     def time_last(self) -> bool:
@@ -96,7 +96,7 @@ class ImagePreProcessor(InputPreProcessor, abstract=True):
     inputHeight: int = 0
     inputWidth: int = 0
     numChannels: int = 1
-    signatures = ("inputHeight inputWidth numChannels", "inputHeight inputWidth")
+    signatures: ClassVar[tuple[str, ...]] = ("inputHeight inputWidth numChannels", "inputHeight inputWidth")
     ignored = ("product", "shape")
 
     @property
@@ -168,8 +168,8 @@ class VolumePreProcessor(ImagePreProcessor, abstract=True):
 
 class Cnn3DToFeedForwardPreProcessor(VolumePreProcessor):
     lower = ImagePreProcessor.flatten
-    accepts = CnnToFeedForwardPreProcessor.accepts  # type: ignore[assignment]
-    output_type = CnnToFeedForwardPreProcessor.output_type  # type: ignore[assignment]
+    accepts = CnnToFeedForwardPreProcessor.accepts
+    output_type = CnnToFeedForwardPreProcessor.output_type
 
 
 class FeedForwardToCnn3DPreProcessor(VolumePreProcessor, FeedForwardToCnnPreProcessor):
@@ -231,7 +231,13 @@ class BatchStandardize(Layer):
 
     def apply(self, params: Params, x: Array) -> Array:
         y = x - x.mean(0) if self.centre else x
-        return with_gradient_of(y / (x.std(0, ddof=1) + 1e-5) if self.scale else y, x)
+        return with_gradient_of(y / (_skewed_deviation(x) + 1e-5) if self.scale else y, x)
+
+
+def _skewed_deviation(x: Array) -> Array:
+    """The columns' sample deviation as ND4J 0.x computes it, with the squared skewness over ``n`` taken off."""
+    squares, cubes = (((x - x.mean(0)) ** power).sum(0) for power in (2, 3))
+    return jnp.sqrt(jnp.where(squares == 0, 0, squares - cubes**2 / squares**3) / (x.shape[0] - 1))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import copy
 import inspect
 import math
-import numbers
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -283,7 +282,12 @@ def convert(value: Any, kind: Any) -> Any:
     is_flag = isinstance(value, bool | np.bool_)
     if (kind is bool and is_flag) or (kind is str and isinstance(value, str)):
         return kind(value)
-    is_number = isinstance(value, numbers.Real) and not is_flag and value == value and abs(value) < 1e308
+    is_number = (
+        isinstance(value, int | float | np.integer | np.floating)
+        and not is_flag
+        and value == value
+        and abs(value) < 1e308
+    )
     if is_number and (kind is float or (kind is int and value == int(value))):
         return kind(value)
     raise ConversionError(f"expected {_KIND_NAMES[kind]}, not {_brief(value)}")
@@ -319,15 +323,18 @@ def _convert_map(value: Any, key_kind: Any, value_kind: Any) -> JavaMap[Any, Any
 
 def _declared_fields(cls: type[Record]) -> dict[str, Field]:
     fields = {name: field for base in reversed(cls.__bases__) for name, field in getattr(base, "fields", {}).items()}
-    annotations = {
-        name: kind for name, kind in inspect.get_annotations(cls).items() if get_origin(kind) is not ClassVar
-    }
+    annotations = {name: kind for name, kind in inspect.get_annotations(cls).items() if not _is_class_variable(kind)}
     for name in dict.fromkeys([*annotations, *(name for name in fields if name in vars(cls))]):
         given, inherited = vars(cls).get(name), fields.get(name, Field())
         kind = annotations.get(name, inherited.type)
         field = replace(given if isinstance(given, Field) else replace(inherited, default=given), name=name, type=kind)
         fields[name] = field if field.default is None else replace(field, default=convert(field.default, kind))
     return fields
+
+
+def _is_class_variable(annotation: Any) -> bool:
+    origin: Any = get_origin(annotation)
+    return origin is ClassVar
 
 
 def _plain(value: Any) -> Any:

@@ -81,7 +81,8 @@ class RecordConstraint(Constraint):
     slots: tuple[Slot, ...]
 
     def __call__(self, params: Params) -> Params:
-        project, projected = self.source.record.project, {}
+        project = self.source.record.project
+        projected: Params = {}
         for slot in self.slots:
             projected |= slot.unpack(project(project(slot.pack(params))))  # DL4J applies each twice
         return projected

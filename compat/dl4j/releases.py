@@ -134,8 +134,8 @@ for _name, _changes in _DIFFERENCES.items():
     RELEASES[_name] = replace(next(reversed(RELEASES.values()), Release()), name=_name, **_changes)
 
 # beta3 with legacyBatchScaledL2: on the network it selects the old pipeline, and on an output layer only the old score.
-for _name, _changes in {"1.0.0-beta3-legacy": {"pipeline": "old"}, "1.0.0-beta3-legacy-score": {}}.items():
-    RELEASES[_name] = replace(RELEASES["1.0.0-beta3"], name=_name, divides_penalty=True, **_changes)
+_LEGACY = replace(RELEASES["1.0.0-beta3"], name="1.0.0-beta3-legacy-score", divides_penalty=True)
+RELEASES |= {each.name: each for each in (_LEGACY, replace(_LEGACY, name="1.0.0-beta3-legacy", pipeline="old"))}
 
 NEWEST = Release()
 

@@ -70,7 +70,7 @@ class NoOp(IUpdater):
 class RatedUpdater(IUpdater, abstract=True):
     learningRate: float = 1e-3
     learningRateSchedule: ISchedule | None = None
-    signatures = ("learningRate", "learningRateSchedule")
+    signatures: ClassVar[tuple[str, ...]] = ("learningRate", "learningRateSchedule")
 
     def rate(self, clock: Clock) -> Rate:
         return self.learningRate if self.learningRateSchedule is None else self.learningRateSchedule.at(clock)

@@ -143,7 +143,7 @@ class IWeightInit(Record, family="weight initialisation", package="org.deeplearn
     uniform: ClassVar[bool] = False
 
     @classmethod
-    def coerce(cls, value: Any) -> Any:
+    def coerce(cls, value: Any) -> "IWeightInit":
         if isinstance(value, Distribution):
             return WeightInitDistribution(value)
         if not isinstance(value, str):

@@ -252,7 +252,7 @@ class Layer(Settings, family="layer", package=LAYERS):
 class NoParamLayer(Layer, abstract=True):
     """A layer with no parameters and no activation."""
 
-    kept_settings = ("iDropout",)
+    kept_settings: ClassVar[tuple[str, ...] | None] = ("iDropout",)
 
     def drops_input(self, release: Release) -> bool:
         return False
@@ -264,7 +264,7 @@ class FeedForwardLayer(Layer, abstract=True):
     nIn: int = 0
     nOut: int = option(0, "units")
 
-    rank = 2
+    rank: ClassVar[int | None] = 2
 
     @property
     def in_features(self) -> int | None:

@@ -18,7 +18,7 @@ from functional import layers
 
 class ConvolutionLayer(WindowLayer, FeedForwardLayer, wrapper="convolution"):
     hasBias: bool = True
-    builder_signatures = GEOMETRY
+    builder_signatures: ClassVar[tuple[str, ...]] = GEOMETRY
 
     rank, layout_field = 4, "cnn2dDataFormat"
 

@@ -1,7 +1,7 @@
 """Dense layers, embeddings, and the layers that work element by element."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -182,7 +182,7 @@ class ActivationLayer(NoParamLayer, wrapper="activation"):
 class ShapeKeepingLayer(FeedForwardLayer, abstract=True):
     """A layer that has ``nIn`` and ``nOut``, and needs neither."""
 
-    rank = None
+    rank: ClassVar[int | None] = None
 
     @property
     def in_features(self) -> None:

@@ -192,7 +192,7 @@ class SimpleRnn(BaseRecurrentLayer, package=f"{LAYERS}.recurrent"):
         return matrix("W", "w", self.nIn, self.nOut), matrix("RW", "u", self.nOut, self.nOut), bias(self.nOut), *gain
 
     def cell(self, wiring: Wiring) -> functional.Layer:
-        options = self.recurrent_options(wiring, (self.nIn, self.nOut), (self.nOut, self.nOut)) | {
+        options: dict[str, Any] = self.recurrent_options(wiring, (self.nIn, self.nOut), (self.nOut, self.nOut)) | {
             "bias_init": Constant(self.biasInit or 0.0),
             "on_padding": "reset" if wiring.release.simple_rnn_resets_on_padding else "ignore",
         }

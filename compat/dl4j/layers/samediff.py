@@ -35,8 +35,17 @@ class SameDiffLayer(FeedForwardLayer, abstract=True):
     activationFn = option(key="activation")
     ignored = ("layerparams", "paramweightinit", "featuredim", "outputsize", "paddingbr", "paddingr", "timesteps")
 
-    kept_settings = ("activationFn", "weightInitFn", "regularization", "regularizationBias", "iUpdater", "biasUpdater",
-                     "iDropout", "gradientNormalization", "gradientNormalizationThreshold")  # fmt: skip
+    kept_settings: ClassVar[tuple[str, ...] | None] = (
+        "activationFn",
+        "weightInitFn",
+        "regularization",
+        "regularizationBias",
+        "iUpdater",
+        "biasUpdater",
+        "iDropout",
+        "gradientNormalization",
+        "gradientNormalizationThreshold",
+    )
 
     def defaults(self, release: Release) -> dict[str, Any]:
         return {"weightInitFn": "XAVIER", "activationFn": "tanh"}
@@ -205,7 +214,7 @@ class AttentionLayer(SameDiffLayer, abstract=True):
     projectInput: bool = False
 
     rank = 3
-    kept_settings: ClassVar[tuple[str, ...] | None] = (SameDiffLayer.kept_settings or ())[1:]
+    kept_settings = (SameDiffLayer.kept_settings or ())[1:]
 
     def settle(self, release: Release, **flags: Any) -> None:
         super().settle(release, **flags)

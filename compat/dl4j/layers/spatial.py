@@ -81,7 +81,7 @@ class Cropping3D(CroppingLayer):
 
 class UpsamplingLayer(NoParamLayer, abstract=True):
     size: tuple[int, ...] = (1,)
-    builder_signatures = ("size",)
+    builder_signatures: ClassVar[tuple[str, ...]] = ("size",)
 
     def factors(self) -> tuple[int, ...]:
         return per_axis(self.size[:1] if self.rank == 3 else self.size, (self.rank or 0) - 2, "size")

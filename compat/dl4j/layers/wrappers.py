@@ -29,7 +29,7 @@ class WrapperLayer(Layer, abstract=True):
     """Has the shapes and the parameters of its `inner` layer, until a subclass says otherwise."""
 
     kept_settings = ()
-    ignored = ("nin", "nout", "rnndataformat")
+    ignored: ClassVar[tuple[str, ...]] = ("nin", "nout", "rnndataformat")
 
     @property
     def inner(self) -> Layer:
@@ -86,7 +86,7 @@ class WrapperLayer(Layer, abstract=True):
 
 class BaseWrapperLayer(WrapperLayer, abstract=True):
     underlying: Layer | None = None
-    signatures = ("underlying",)
+    signatures: ClassVar[tuple[str, ...]] = ("underlying",)
 
     @property
     def parts(self) -> tuple[Layer, ...]:

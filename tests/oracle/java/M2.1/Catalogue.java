@@ -84,7 +84,7 @@ final class Catalogue {
         }
         add("gappedRecurrentStack").input(3, 2, 7).mask(GAPS);
         add("maskZero").input(3, 2, 7).zeroPadded(TRAILING);
-        add("labelledMaskZero").input(3, 2, 7).zeroPadded(TRAILING).labelMask(Case.LabelMask.SEQUENCE);
+        add("labelledMaskZero").input(3, 2, 7).mask(TRAILING).zeroed();
         add("embeddedSequences").indices(9, 3, 7).mask(TRAILING);
         add("repeatVector").input(3, 5);
         add("channelsLastSequences").input(3, 7, 2).mask(TRAILING).channelsLast();

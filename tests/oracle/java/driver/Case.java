@@ -19,6 +19,7 @@ final class Case {
         int vocabulary;
         String[] mask;
         boolean zeroPadded;
+        boolean maskWithheld;
 
         Tensor values(Random random, boolean float64) {
             Tensor values = Tensor.filled(
@@ -32,7 +33,7 @@ final class Case {
         }
 
         Tensor mask(boolean float64) {
-            if (mask == null || zeroPadded) {
+            if (mask == null || maskWithheld) {
                 return null;
             }
             double[] values = String.join("", mask).chars().mapToDouble(digit -> digit - '0').toArray();
@@ -84,6 +85,12 @@ final class Case {
     /** Zeroes those steps of the latest input instead, and gives no mask. */
     Case zeroPadded(String... rows) {
         inputs.get(inputs.size() - 1).mask = rows;
+        inputs.get(inputs.size() - 1).maskWithheld = true;
+        return zeroed();
+    }
+
+    /** Zeroes the masked steps of the latest input. */
+    Case zeroed() {
         inputs.get(inputs.size() - 1).zeroPadded = true;
         return this;
     }
