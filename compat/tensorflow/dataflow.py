@@ -99,6 +99,8 @@ class Dataflow:
                 raise ConversionError(f"the variable {name!r} has no initialiser: give it one with `values=`")
             return Step(name, "Identity", self[self.initializers[name]].inputs[1:])
 
+        if self[variable].op not in VARIABLES:
+            raise ConversionError(f"node {variable!r} is used as a variable, but is a {self[variable].op}")
         steps = [initial(name) for name in _post_order(initial(variable).inputs, lambda name: initial(name).inputs)]
         return Operation((), _in_order(steps, ()))
 

@@ -110,8 +110,8 @@ def _nodes(flow: Dataflow, training: Training, names: list[str]) -> list[Node]:
     for step in map(flow.__getitem__, names):
         if step.op in VARIABLES:
             shape = step.get("shape") if isinstance(step.get("shape"), tuple) else ()
-            check_shape(shape, f"the variable {step.name!r}")
-            enforce("elements", elements := elements + math.prod(filter(None, shape)), "the size of the variables")
+            elements += check_shape(shape, f"the variable {step.name!r}")
+            enforce("elements", elements, "the size of the variables")
             is_state = step.name in assigned or not str(step.get("dtype", "float")).startswith("float")
             frozen = bool(training.applies) and not is_state and step.name not in training.applies | training.tables
             nodes.append(

@@ -70,12 +70,13 @@ def type_name(number: int) -> str:
     return _TYPES[number][0] if number in _TYPES else _OTHER_TYPES.get(number, f"type {number}")
 
 
-def check_shape(shape: tuple[Any, ...], what: str) -> None:
-    """Refuse a shape that no array could have, or one that is too large to allocate. Free sizes are not counted."""
+def check_shape(shape: tuple[Any, ...], what: str) -> int:
+    """The number of values in ``shape``, free sizes aside. Refuses one that is impossible or too large to allocate."""
     sizes = [size for size in shape if isinstance(size, int)]
     if len(shape) > _MOST_AXES or min(sizes, default=0) < 0:
         raise ConversionError(f"{what} has the impossible shape {list(shape[: _MOST_AXES + 1])}")
     enforce("elements", math.prod(filter(None, sizes)), f"the size of {what}")
+    return math.prod(sizes)
 
 
 def read_tensor(proto: Any) -> Tensor:

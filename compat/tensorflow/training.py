@@ -181,7 +181,7 @@ class Training:
                 starts[source] = start.item()
             else:
                 steps.append(Step(source, "Const", (), (("value", Tensor.of(start)),)))
-        operation = Operation(tuple(starts), (*steps, *operation.steps))
+        operation = Operation(tuple(starts), (*steps, *operation.steps) or (Step("count", "Identity", (name,)),))
         if starts:
             return optimizers.Computed(operation, tuple(starts.values()))
         value = _evaluate(operation)
