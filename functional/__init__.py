@@ -2,6 +2,7 @@
 
 from functional import (
     activations,
+    differentiation,
     distributions,
     edits,
     export,
@@ -16,6 +17,7 @@ from functional.checkpoints.folder import CheckpointError
 from functional.checkpoints.registry import register
 from functional.checkpoints.saving import load, save
 from functional.data.batch import Batch
+from functional.differentiation import backpropagate, check_gradients, example_losses, forward, optimizer_step
 from functional.evaluation.evaluate import Evaluation, evaluate
 from functional.generation.decoding import Decoding, Generated, generate
 from functional.graph import Graph, Node, Share, chain
@@ -68,13 +70,18 @@ __all__ = [
     "TensorBoard",
     "Truncated",
     "activations",
+    "backpropagate",
     "chain",
+    "check_gradients",
     "device_mesh",
+    "differentiation",
     "distributions",
     "edits",
     "evaluate",
+    "example_losses",
     "export",
     "fit",
+    "forward",
     "generate",
     "init",
     "initializers",
@@ -84,6 +91,7 @@ __all__ = [
     "load",
     "loss",
     "losses",
+    "optimizer_step",
     "optimizers",
     "predict",
     "pretrain",

@@ -29,6 +29,8 @@ from compat.dl4j.inputs import InputType
 from compat.dl4j.losses import LossFunction, LossFunctions
 from compat.dl4j.lowering import to_model
 from compat.dl4j.network_builders import GraphBuilder
+from compat.dl4j.networks import *  # noqa: F403
+from compat.dl4j.networks import __all__ as _networks
 from compat.dl4j.records import FAMILIES
 from compat.dl4j.standins import register
 from compat.dl4j.updaters import Updater
@@ -66,4 +68,4 @@ __all__ = [
     "register",
     "to_model",
 ]
-__all__ += [*_data, *_records]
+__all__ += [*_data, *_networks, *_records]

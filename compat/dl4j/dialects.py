@@ -20,7 +20,7 @@ Kind = TypeVar("Kind", bound=Document)
 
 def parse(text: str) -> dict[str, Any]:
     """The object that JSON or YAML ``text`` holds."""
-    text = text.removeprefix("\ufeff")
+    text = re.sub(r"(?m)^[ \t]*//.*", "", text.removeprefix("\ufeff"))  # people annotate their JSON
     try:
         data = json.loads(text, strict=False) if text.lstrip().startswith(("{", "[")) else _parse_yaml(text)
     except json.JSONDecodeError as error:

@@ -27,7 +27,9 @@ from functional.files import decode_text, replacing
 
 _PARAMETERS, _STATE, _NORMALIZER = "coefficients.bin", "updaterState.bin", "normalizer.bin"
 _JAVA_OBJECT = b"\xac\xed"
-_JSON_KEYS = re.compile(r'\s*\{.*"(confs|vertices|networkInputs|defaultConfiguration|backpropType)"\s*:', re.DOTALL)
+_JSON_KEYS = re.compile(
+    r'(?:\s*//[^\n]*\n)*\s*\{.*"(confs|vertices|networkInputs|defaultConfiguration|backpropType)"\s*:', re.DOTALL
+)
 _YAML_KEYS = re.compile(r"^(confs|vertices|networkInputs|defaultConfiguration):", re.MULTILINE)
 
 

@@ -279,6 +279,8 @@ def convert(value: Any, kind: Any) -> Any:
         return kind.valueOf(value)
     if kind is float and isinstance(value, str) and value in ("Infinity", "-Infinity"):
         return float(value)
+    if kind in (int, float) and isinstance(value, str) and _NUMBER.fullmatch(value):  # Jackson reads these too
+        value = float(value) if re.search("[.eE]", value) else int(value)
     is_flag = isinstance(value, bool | np.bool_)
     if (kind is bool and is_flag) or (kind is str and isinstance(value, str)):
         return kind(value)
@@ -293,6 +295,7 @@ def convert(value: Any, kind: Any) -> Any:
     raise ConversionError(f"expected {_KIND_NAMES[kind]}, not {_brief(value)}")
 
 
+_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 

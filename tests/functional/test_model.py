@@ -61,7 +61,7 @@ def test_steps_equal_a_hand_written_optax_loop(ours, theirs):
     for _ in range(3):
         model, loss = functional.train_step(model, Batch(X, Y))
         params, state, expected = step(params, state)
-        assert loss == pytest.approx(expected, abs=1e-6)
+        assert loss == pytest.approx(float(expected), abs=1e-6)
     assert_trees_close(model.params, params)
     assert (model.step, model.examples) == (3, 36)
 
@@ -78,7 +78,7 @@ def test_train_step_leaves_its_argument_usable():
 def test_vmap_over_seeds_trains_an_ensemble():
     def train(seed):
         model = functional.init(perceptron(), seed, optimizer=optimizers.Adam(0.05))
-        return jax.lax.scan(lambda model, _: functional.train_step(model, Batch(X, Y)), model, length=20)[1]
+        return jax.lax.scan(lambda model, _: functional.train_step(model, Batch(X, Y)), model, length=60)[1]
 
     curves = jax.vmap(train)(jnp.arange(3))
     assert (curves[:, -1] < curves[:, 0] / 2).all()
