@@ -130,7 +130,7 @@ class NetworkBuilder(RecordBuilder):
     def getGlobalConfiguration(self) -> Builder:
         return self.settings
 
-    def finish(self, conf: NetworkConfiguration, release: Release) -> None:
+    def pass_options(self, conf: NetworkConfiguration, release: Release) -> None:
         for name in NetworkOptions.fields:
             setattr(conf, name, getattr(self.draft, name))
         if release.pretrains_by_default:
@@ -186,7 +186,7 @@ class ListBuilder(NetworkBuilder):
             with located(f"layer {index} ({type(layer).__name__})"):
                 conf.confs.append(settings.configure(layer, release))
             _name_layer(conf.confs[-1].layer, layer.layerName or f"layer{index}")
-        self.finish(conf, release)
+        self.pass_options(conf, release)
         if types := self.input_types or self._implied_types(entries[0][0]):
             conf.infer_types(types, override=self.draft.overrideNinUponBuild)
         return conf
@@ -315,7 +315,7 @@ class GraphBuilder(NetworkBuilder):
             found.preProcessor = preprocessor.clone()
         conf.defaultConfiguration = draft.configure(None, release)
         conf.iterationCount = conf.epochCount = 0
-        self.finish(conf, release)
+        self.pass_options(conf, release)
         return conf
 
     def _require_new(self, name: str) -> None:

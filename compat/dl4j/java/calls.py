@@ -1,0 +1,442 @@
+"""Method calls and ``new``: to the program's own code, to DL4J, to the library, or to code that is not at hand."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from compat.dl4j.building import RecordBuilder
+from compat.dl4j.inputs import InputType
+from compat.dl4j.java import library, natives
+from compat.dl4j.java.arithmetic import Float, Long, is_scalar, same, to_string
+from compat.dl4j.java.building import Building, attempt
+from compat.dl4j.java.declarations import Class, Method, parameters_of
+from compat.dl4j.java.effects import Effects
+from compat.dl4j.java.given import ABSENT
+from compat.dl4j.java.heap import CONTAINERS, MUTABLE, NATIVES, contents
+from compat.dl4j.java.machine import Running
+from compat.dl4j.java.syntax import Node, bare_type, type_name
+from compat.dl4j.java.values import (
+    Array,
+    Causes,
+    Closure,
+    Frame,
+    Instance,
+    Jump,
+    LibraryClass,
+    Map,
+    Unknown,
+    Why,
+    fault,
+    joined,
+    missing,
+    skipped,
+)
+from compat.dl4j.javalike import JavaEnum
+from compat.dl4j.network_builders import ListBuilder
+from compat.errors import ConversionError
+
+_ONLY_LOOKS = re.compile(
+    r"(.*\.)?(print.*|assert.*|info|debug|warn(ing)?|error|trace|log|format|toString|valueOf|equals|append|write\w*"
+    r"|check[A-Z]\w*)|(Nd4j|Arrays|String|Math|Transforms|ArrayUtils?)\.(?!fill|sort|setAll|shuffle|reverse)\w+"
+)
+_NUMBERS = re.compile(r"(int|long|Integer)\[\]|\w*List<(Integer|Long)>")
+_NETWORKS = ("MultiLayerNetwork", "ComputationGraph")
+_TYPE_SETTERS = ("Nd4j.setDataType", "Nd4j.setDefaultDataTypes", "DataTypeUtil.setDTypeForContext")
+
+
+@dataclass(eq=False)
+class LombokBuilder:
+    """What ``@Builder`` generates."""
+
+    kind: Class
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+class Calls(Building):
+    """``demand`` is set while the arguments of a DL4J call are evaluated, since those are certain to be needed."""
+
+    demand = False
+
+    def arguments(self, node: Node, *, needed: bool = False) -> list[Any]:
+        before, self.demand = self.demand, self.demand or needed
+        try:
+            return [self.evaluate(each) for each in node["arguments"].children]
+        finally:
+            self.demand = before
+
+    def call(self, receiver: Any, node: Node) -> Any:
+        """``receiver.name(arguments)``."""
+        name = node["name"].text
+        is_native = isinstance(receiver, (*NATIVES, type)) and not natives.is_inert(name)
+        return self.dispatch(receiver, name, self.arguments(node, needed=is_native), node)
+
+    def dispatch(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+        if isinstance(receiver, Class | Instance | LombokBuilder):
+            return self._call_own(receiver, name, arguments, node)
+        if isinstance(receiver, JavaEnum) and name == "equals":
+            return joined(arguments) or receiver is arguments[0]
+        if isinstance(receiver, (*NATIVES, JavaEnum, InputType)):
+            return self.call_native(receiver, name, arguments, node)
+        if isinstance(receiver, type):
+            return self._call_static_native(receiver, name, arguments, node)
+        if isinstance(receiver, Closure):
+            return self.call_closure(receiver, arguments, node)
+        if isinstance(receiver, Running) and (conf := self.call_running(receiver, name, node)) is not None:
+            return conf
+        if receiver is None:
+            raise ConversionError(f"{node['object'].brief[:60] if 'object' in node.fields else 'this'} is null here")
+        try:
+            return self._call_library(receiver, name, arguments, node)
+        except library.NotKnown:
+            return self.call_unknown(receiver, name, arguments, node)
+
+    def call_unqualified(self, node: Node) -> Any:
+        """``name(arguments)``."""
+        name = node["name"].text
+        for kind, this in self.surroundings():
+            if self.methods_named(this.kind if this else kind, name):
+                return self._call_own(this or kind, name, self.arguments(node), node)
+        for owner in self.static_imports(name):
+            is_own = isinstance(owner, Class) and self.methods_named(owner, name)
+            is_known = isinstance(owner, LibraryClass) and name in library.STATICS.get(owner.name, ())
+            if is_own or is_known or (isinstance(owner, type) and natives.static_method(owner, name)):
+                return self.call(owner, node)
+        if self.frame.this is not None:
+            return self.dispatch(self.frame.this.delegate or self.frame.this, name, self.arguments(node), node)
+        return self.call_unknown(None, name, self.arguments(node), node)
+
+    def static_imports(self, name: str) -> list[Any]:
+        """The classes from which ``name`` may have been imported."""
+        named = [self.unit.imports[name].rpartition(".")[0]] if name in self.unit.imports else []
+        return [kind for each in named or self.unit.wildcards if (kind := self.find_type(each)) is not None]
+
+    def _call_static_native(self, kind: type, name: str, arguments: list[Any], node: Node) -> Any:
+        if name == "builder" and (builder := natives.nested_class(kind, "Builder")):
+            return self.create_native(builder, arguments, node)
+        if (function := natives.static_method(kind, name)) is None:
+            return self.call_unknown(kind, name, arguments, node)
+        result = self.apply(node, arguments, function)
+        return Array(result) if isinstance(result, list) else result
+
+    # The program's own code
+
+    def _call_own(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+        kind, this = (receiver, None) if isinstance(receiver, Class) else (receiver.kind, receiver)
+        if not isinstance(receiver, LombokBuilder):
+            if method := self.overload(self.methods_named(kind, name), arguments):
+                return self.call_method(method, this, arguments, node)
+        result = self._call_generated(receiver, kind, name, arguments, node)
+        return self.call_unknown(receiver, name, arguments, node) if result is ABSENT else result
+
+    def _call_generated(self, receiver: Any, kind: Class, name: str, arguments: list[Any], node: Node) -> Any:
+        """The methods that enums, records and Lombok supply."""
+        if isinstance(receiver, LombokBuilder):
+            if name != "build":
+                receiver.values[name] = arguments[0] if len(arguments) == 1 and name in kind.fields else ABSENT
+                return receiver if receiver.values[name] is not ABSENT else ABSENT
+            this = self.instantiate(kind, [], node)
+            for key, value in receiver.values.items():
+                self.store(this.fields.get(f"{kind.name}.{key}") or self.statics_of(kind)[key], value, node)
+            return this
+        constants = [self.statics_of(kind)[each["name"].text].value for each in kind.constants]
+        if isinstance(receiver, Class):
+            if name == "valueOf" and constants:
+                found = (each for each in constants if arguments == [getattr(each, "constant", None)])
+                return joined(arguments) or next(found, ABSENT)
+            is_lombok = name == "builder" and "@Builder" in kind.modifiers
+            return Array(constants) if name == "values" and constants else LombokBuilder(kind) if is_lombok else ABSENT
+        if receiver.constant and name in ("name", "toString", "ordinal", "equals"):
+            simple = constants.index(receiver) if name == "ordinal" else receiver.constant
+            return joined(arguments) or same(receiver, arguments[0]) if arguments else simple
+        verb, short = re.fullmatch("(get|is|set|)(.*)", name).groups()  # type: ignore[union-attr]
+        cell = self.field(kind, receiver, name) or self.field(kind, receiver, short[:1].lower() + short[1:])
+        cell = cell or self.field(kind, receiver, short)
+        if cell is None or len(arguments) != (verb == "set"):
+            return ABSENT
+        return self.store(cell, arguments[0], node) if arguments else self.read(cell)
+
+    def call_method(self, method: Method, this: Instance | None, arguments: list[Any], node: Node) -> Any:
+        """Run ``method`` if a network may depend on it, and otherwise only allow for what it may change."""
+        effects = method.owner.unit.effects(method.node)
+        is_endless = bool(self.guards or self.pending) and sum(frame.method is method for frame in self.frames) > 1
+        if is_endless or not self._is_needed(method, effects, arguments):
+            reason = fault(node, "this recursion depends on unknown values") if is_endless else skipped(method.node)
+            reason = Unknown(reason.causes.union(*self.guards)) if is_endless else reason
+            self.cloud(effects, reason)
+            self._lend(method, arguments, reason.causes)
+            if is_scalar(method.returns) or method.returns == "void" or self._can_know(method):
+                return replace(reason, type=method.returns)
+            return replace(self.ask(None, arguments, node), type=method.returns)
+        if this is None and not method.is_static:
+            this = self.detached_instance(method.owner)
+        before, self.demand = self.demand, False
+        try:
+            value = self.invoke(method, this, arguments, node)
+        finally:
+            self.demand = before
+        return self.as_seen_from_outside(value, method.owner, node)
+
+    def as_seen_from_outside(self, value: Any, owner: Class, node: Node) -> Any:
+        """An unknown number from another class is asked for as it is written here, and not by that class's internals."""
+        if not isinstance(value, Unknown) or not is_scalar(value.type):
+            return value
+        if any(owner in self.lineage(kind) for kind, _ in self.surroundings()):
+            return value
+        inside = [
+            c
+            for c in value.causes
+            if c.node.source is not node.source or owner.node.start <= c.node.start < owner.node.end
+        ]
+        if not inside or any(cause.why is Why.SKIPPED for cause in value.causes):
+            return value
+        return replace(missing(node, node.brief), type=value.type)
+
+    def _is_needed(self, method: Method, effects: Effects, arguments: list[Any]) -> bool:
+        if (
+            self.demand
+            or effects.builds
+            or method.node in self.task.needed
+            or not method.effects.called | effects.assigned
+        ):
+            return True
+        returned = self.find_type(method.returns.removesuffix("[]"), method.owner.unit)
+        cells = [cell for name in effects.exposed for cell in self.field_cells.get(name[1:], ())]
+        held = contents([arguments, [cell.value for cell in cells]])
+        return (
+            isinstance(returned, type)
+            or bare_type(method.returns) in _NETWORKS
+            or any(isinstance(x, NATIVES) for x in held)
+        )
+
+    def _can_know(self, method: Method) -> bool:
+        """Whether evaluating it could give more than another object from outside."""
+        kind = bare_type(method.returns)
+        is_container = kind.endswith(("[]", "List", "Map")) or kind in ("INDArray", "Object") or len(kind) == 1
+        return is_container or self.find_type(method.returns, method.owner.unit) is not None
+
+    def _lend(self, method: Method, arguments: list[Any], causes: Causes) -> None:
+        """Allow for what the skipped ``method`` does to its arguments."""
+        exposed = method.owner.unit.effects(method.node["body"]).exposed
+        names = [each.name for each in method.parameters]
+        for index, value in enumerate(arguments):
+            if names[min(index, len(names) - 1)] in exposed:
+                self.release(value, causes, None)
+
+    def call_closure(self, closure: Closure, arguments: list[Any], node: Node) -> Any:
+        self.step(node)
+        code, around = closure.node, closure.frame
+        frame = Frame(around.kind, around.this, None, node, [*around.scopes, {}])
+
+        def body() -> Any:
+            if code.type == "method_reference":
+                owner, name = self.evaluate(code.children[0]), code.children[-1].text
+                is_unbound = isinstance(owner, LibraryClass) and name not in library.STATICS.get(owner.name, ())
+                owner, *rest = arguments if is_unbound else [owner, *arguments]
+                return self.dispatch(owner, name, rest, code)
+            for parameter, value in zip(parameters_of(code), arguments, strict=False):
+                self.declare(parameter.name, parameter.type, value, parameter.node)
+            if code["body"].type != "block":
+                return self.evaluate(code["body"])
+            return self.execute_all([code["body"]])
+
+        return self.run_frame(frame, body)
+
+    # The library
+
+    def _call_library(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+        is_static = isinstance(receiver, LibraryClass)
+        if name in ("forEach", "map", "mapToObj", "mapToInt") and isinstance(receiver, list | dict):
+            return self._each(receiver, arguments[-1], node)
+        function = library.STATICS.get(receiver.name, {}).get(name) if is_static else library.method_of(receiver, name)
+        if function is None:
+            raise library.NotKnown
+        operands = arguments if is_static else [receiver, *arguments]
+        target = operands[0] if operands and isinstance(operands[0], CONTAINERS) else None
+        changes = (
+            target is not None
+            and library.CHANGING.fullmatch(name)
+            and not (isinstance(target, np.ndarray) and name == "add")
+        )
+        stores = (
+            isinstance(receiver, list | dict)
+            and name in ("add", "set", "put")
+            and not isinstance(receiver, library.StringBuilder)
+        )
+        wraps = (
+            is_static
+            and name in ("asList", "of", "singletonList")
+            and not any(isinstance(x, Unknown) and "[]" in x.type for x in arguments)
+        )
+        causes: Causes = frozenset()
+        for operand in [] if wraps else operands[:-1] if stores else operands:
+            is_shallow = isinstance(receiver, list | dict) and not isinstance(operand, Unknown)
+            causes |= self.heap.spoilt(operand) if is_shallow else self.heap.doubts(operand)
+        if causes and is_static and receiver.name == "Nd4j" and not any(isinstance(x, list) for x in arguments):
+            raise library.NotKnown
+        result = Unknown(causes) if causes else attempt(node, lambda: function(*operands))
+        if changes:
+            self.heap.touch(target)
+            if isinstance(result, Unknown):
+                self.heap.spoil(target, result.causes)
+        return self.taken_from(target, result)
+
+    def taken_from(self, container: Any, value: Any) -> Any:
+        """``value``, which may be new or an element of ``container``."""
+        if isinstance(value, MUTABLE) and id(value) not in self.heap.tracked:
+            holder = self.heap.tracked.get(id(container))
+            is_part = holder is not None and (bool(holder.holders) or isinstance(value, np.ndarray))
+            self.heap.track(value, holder.born if holder and is_part else None)
+            if is_part:
+                self.heap.hold(container, value)
+        return value
+
+    def _each(self, items: Any, action: Any, node: Node) -> Any:
+        if not isinstance(action, Closure) or self.heap.spoilt(items):
+            return self.call_unknown(
+                Unknown(self.heap.spoilt(items) or fault(node, "cannot follow this").causes), "", [action], node
+            )
+        rows = (
+            [[key, items[key]] for key in library.keys_of(items)] if isinstance(items, dict) else [[x] for x in items]
+        )
+        return [self.call_closure(action, row, node) for row in rows]
+
+    # Code that is not at hand
+
+    def call_unknown(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+        written = f"{node['object'].text[-40:] if 'object' in node.fields else ''}.{name}"
+        if written.endswith(_TYPE_SETTERS) and arguments and isinstance(arguments[0], JavaEnum):
+            self.global_type = arguments[0]
+        if written == "System.exit":
+            raise Jump("throw", node)
+        is_derived = isinstance(receiver, Unknown) and receiver.label is None
+        result = Unknown(receiver.causes) if is_derived else self.ask(receiver, arguments, node)
+        if not isinstance(result, Unknown):
+            return result
+        if not _ONLY_LOOKS.fullmatch(written.lstrip(".")):
+            causes = receiver.causes if is_derived else self._unfollowed(node)
+            self.release(arguments, causes, node)
+            is_query = re.match("get|is|to|size|shape|length|contains|stream|sum|mean|max|min|iterator", name)
+            if isinstance(receiver, (*CONTAINERS, Unknown)) and not is_query:
+                self.spoil(receiver, causes)
+        if is_derived:
+            return replace(
+                joined([result, *arguments]) or result, candidates=receiver.candidates if name.startswith("get") else ()
+            )
+        return result
+
+    def _unfollowed(self, node: Node) -> Causes:
+        remedy = (
+            f"If it changes nothing, say so with values={{{node.brief!r}: None}}"
+            if len(node.text) < 200
+            else "Write it out here"
+        )
+        return fault(
+            node, f"{node.focus.brief[:60]} may change the network, and its code is not at hand. {remedy}"
+        ).causes
+
+    def release(self, value: Any, causes: Causes, call: Node | None, *, only_builders: bool = False) -> None:
+        """Hand ``value`` to code that is not evaluated."""
+        for each in list(contents(value, fields=not only_builders)):
+            network = self.network_of(each)
+            if network and (isinstance(each, Running) or only_builders):
+                self.seal(network)
+            elif network and call and not network.sealed and not network.handed_over:
+                network.handed_over = network.conf.clone(), self.heap.spoilt(each), call
+            if isinstance(each, RecordBuilder) or (isinstance(each, MUTABLE) and not only_builders):
+                self.heap.spoil(each, causes)
+            elif isinstance(each, Closure) and call is not None:
+                self._release_closure(each, causes, call)
+
+    def _release_closure(self, closure: Closure, causes: Causes, call: Node) -> None:
+        effects = self.unit.effects(closure.node)
+        self.cloud(effects, Unknown(causes))
+        if effects.builds:
+            arguments = [self.outside(each) for each in parameters_of(closure.node)]
+            self.fork(Unknown(causes), [lambda: self.call_closure(closure, arguments, call), lambda: None])
+
+    def ask(self, receiver: Any, arguments: list[Any], node: Node) -> Any:
+        """The value of the call, field or element ``node``, which only the user can give."""
+        exact = node.brief if node.end - node.start < 400 else f"….{node.focus.brief[:60]}"
+        text = exact
+        if node.type in ("method_invocation", "array_access", "field_access"):
+            owner = node.get("object") or node.get("array")
+            label = receiver.label if isinstance(receiver, Unknown) and receiver.label != "(…)" else None
+            prefix = label or (owner.brief[-200:] if owner else "")
+            parts = node["arguments"].children if "arguments" in node.fields else node.all("index")
+            listed = ", ".join(_written(value, part) for value, part in zip(arguments, parts, strict=False))
+            member = node.get("name") or node.get("field")
+            exact = f"{prefix}[{listed}]" if member is None else f"{prefix}{'.' * bool(prefix)}{member.text}"
+            exact += f"({listed})" if "arguments" in node.fields else ""
+        if (value := self.given.find(exact, text)) is not ABSENT:
+            return value
+        if isinstance(receiver, Unknown) and _NUMBERS.fullmatch(receiver.type):
+            return Unknown(receiver.causes)  # layer sizes are easier to give as one list
+        return missing(node, text, exact)
+
+    # new
+
+    def create(self, node: Node) -> Any:
+        name = type_name(node["type"]).partition("<")[0]
+        own = natives.stand_ins(name)
+        kind = own[0] if own else self.find_type(name)
+        if name.endswith(".Builder"):
+            kind = natives.builder_of_stand_in(name.removesuffix(".Builder")) or kind
+        arguments = self.arguments(node, needed=isinstance(kind, type))
+        if node.of_type("class_body"):
+            return self._create_anonymous(kind, arguments, node)
+        if isinstance(kind, type):
+            is_fixed = kind.__module__ == "stand-in"  # it ignores its arguments, so they need not be known
+            return self.create_native(kind, [] if is_fixed else arguments, node)
+        if isinstance(kind, Class):
+            return self.instantiate(kind, arguments, node)
+        if isinstance(kind, LibraryClass):
+            return self._create_library(kind, arguments, node)
+        return self._create_unknown(name, arguments, node)
+
+    def _create_library(self, kind: LibraryClass, arguments: list[Any], node: Node) -> Any:
+        if kind.name not in (*library.LISTS, *library.MAPS):
+            return self.dispatch(kind, "new", arguments, node)
+        made: Any = [] if kind.name in library.LISTS else Map()
+        if isinstance(made, Map):
+            made.kind = kind.name
+        self.heap.track(made)
+        if arguments and not isinstance(arguments[0], int) and not is_scalar(getattr(arguments[0], "type", "")):
+            self.dispatch(made, "addAll" if kind.name in library.LISTS else "putAll", arguments, node)
+        return made
+
+    def _create_anonymous(self, base: Any, arguments: list[Any], node: Node) -> Any:
+        kind = self.unit.classes[node]
+        this = Instance(kind, self.frame)
+        if isinstance(base, LibraryClass) and not kind.methods:  # new HashMap<>() {{ put(...); }}
+            this.delegate = self._create_library(base, arguments, node)
+            blocks = [each for each in kind.initialisers[False] if isinstance(each, Node)]
+            self.run_frame(Frame(kind, this, None, node, [*self.frame.scopes, {}]), lambda: self.execute_all(blocks))
+            return this.delegate
+        self.release(arguments, self._unfollowed(node), node, only_builders=True)
+        self.cloud(self.unit.effects(node), Unknown(self._unfollowed(node)))
+        return this
+
+    def _create_unknown(self, name: str, arguments: list[Any], node: Node) -> Any:
+        short = name.rpartition(".")[2]
+        if short in _NETWORKS and arguments and (running := self.create_running(arguments[0])):
+            return running
+        if short == "ConvolutionLayerSetup" and arguments and isinstance(arguments[0], ListBuilder):
+            return self.call_native(arguments[0], "cnnInputSize", arguments[1:], node)
+        if "TransferLearning." in name:
+            for network in self.networks_in(arguments):
+                network.notes.append(
+                    f"{node.place}: this is the network before TransferLearning, which is not followed"
+                )
+        self.release(arguments, self._unfollowed(node), node, only_builders=True)
+        text = node.brief if node.end - node.start < 120 else f"new {name}(…)"
+        hint = f"for a class of your own, give a Python stand-in instead: compat.dl4j.register({name.removesuffix('.Builder')!r}, ...)"
+        return missing(node, text, hint=hint)
+
+
+def _written(value: Any, node: Node) -> str:
+    """An argument by its value, where that is simple."""
+    if type(value) is str:
+        return f'"{value[:100]}"'
+    return to_string(value) if type(value) in (int, Long, float, Float, bool) else node.brief[:100]

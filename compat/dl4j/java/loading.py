@@ -1,0 +1,95 @@
+"""Java source as a model."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from compat.dl4j.java.reading import read_network
+from compat.dl4j.loading import read_weights
+from compat.dl4j.lowering import to_model
+from compat.errors import ConversionError, located
+from compat.sources import SourceFile
+from functional import Model
+from functional.files import decode_text
+
+_JAVA = re.compile(
+    r"NeuralNetConfiguration\s*\.\s*Builder|^[ \t]*(import|package) +(static +)?[\w.*]+ *;"
+    r"|^[ \t]*(public +)?(final +|abstract +)?class +\w+[\w <>,.]*\s*\{",
+    re.MULTILINE,
+)
+_OTHER_LANGUAGES = {".kt": "Kotlin", ".kts": "Kotlin", ".scala": "Scala", ".groovy": "Groovy", ".py": "Python"}
+
+
+def recognises(source: SourceFile) -> bool:
+    """Whether ``source`` is Java source."""
+    if source.is_folder or source.name.endswith(".py"):
+        return False
+    head = decode_text(source.head)
+    return "\0" not in head[:1000] and bool(_JAVA.search(head) or (source.name.endswith(".java") and ";" in head))
+
+
+def load(
+    source: SourceFile,
+    *,
+    values: Mapping[str, Any] | None = None,
+    name: str | int | None = None,
+    version: str | None = None,
+    weights: Any = None,
+    layout: str | None = None,
+    bug_compatible: bool = False,
+    seed: int | None = None,
+) -> Model:
+    """The model that a Java file builds. Its sibling files are read as needed. The options are those of `from_java`."""
+    if language := _OTHER_LANGUAGES.get(Path(source.name).suffix):
+        raise ConversionError(
+            f"{source.name} is {language}, and only Java source is read. Write out conf.toJson() and load that, "
+            "or build the network with compat.dl4j's Python builders"
+        )
+    options = {"weights": weights, "layout": layout, "bug_compatible": bug_compatible, "seed": seed}
+    return _convert(source.text(), source.name, source.path, values, name, version, options)
+
+
+def from_java(
+    text: str,
+    values: Mapping[str, Any] | None = None,
+    *,
+    name: str | int | None = None,
+    version: str | None = None,
+    weights: Any = None,
+    layout: str | None = None,
+    bug_compatible: bool = False,
+    seed: int | None = None,
+) -> Model:
+    """The model that Java builder code describes. No Java is needed, and nothing in the text reaches Python.
+
+    Args:
+        text: A whole file, methods or statements, with or without prose between them.
+        values: What only the running program knew, by its Java text: ``{"iter.inputColumns()": 77}``.
+        name: Which network, if there are several: a method, a variable, both as ``"main.conf"``, or a line number.
+        version: The DL4J release, in place of the one inferred from the calls.
+        weights: DL4J's flat parameter vector ``[1, n]``, as an array or a file. Without it they are drawn afresh.
+        layout: ``"channels_last"`` for a model that takes and returns arrays with their features last.
+        bug_compatible: Replay DL4J's defective gradient in truncated BPTT.
+        seed: In place of the source's.
+
+    Raises:
+        ConversionError: The network cannot be known for certain. The message has the line, or lists the missing values.
+    """
+    options = {"weights": weights, "layout": layout, "bug_compatible": bug_compatible, "seed": seed}
+    return _convert(text, "<java>", None, values, name, version, options)
+
+
+def _convert(
+    text: str,
+    source: str,
+    path: Path | None,
+    values: Mapping[str, Any] | None,
+    name: str | int | None,
+    version: str | None,
+    options: dict[str, Any],
+) -> Model:
+    network = read_network(text, source, path, values, name, version, wants_seed=options["seed"] is None)
+    weights = None if options["weights"] is None else read_weights(options["weights"])
+    with located(network.site.place):
+        return to_model(network.conf, **options | {"weights": weights})

@@ -1,0 +1,152 @@
+"""The allow-list: which of our classes Java code can name, and which of their members it can reach."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import compat.dl4j
+from compat.dl4j import enums
+from compat.dl4j.building import Buildable, RecordBuilder
+from compat.dl4j.inputs import InputType
+from compat.dl4j.java.arithmetic import Char
+from compat.dl4j.java.values import Closure, Instance
+from compat.dl4j.javalike import JavaEnum
+from compat.dl4j.layers.base import Layer
+from compat.dl4j.losses import LossFunctions
+from compat.dl4j.network_builders import Builder, ListBuilder
+from compat.dl4j.records import FAMILIES, INERT, Record
+from compat.dl4j.vertices import GraphVertex
+from compat.errors import ConversionError
+
+_CAMEL_CASE = re.compile("[a-z][a-z0-9]*[A-Z][A-Za-z0-9]*|clone|variables")
+_STATIC = re.compile(
+    "valueOf|values|fromString|fromJson|fromYaml|builder|feedForward|recurrent|convolutional(Flat|3D)?"
+)
+_OLD_NAMES = {"DataBuffer.Type": "DataType"}
+_CONSTANTS = {
+    "Sgd": {"SGD_LR": "learningRate"},
+    "Nesterovs": {"NESTEROV_MOMENTUM": "momentum", "NESTEROV_LEARNING_RATE": "learningRate"},
+    "LossBinaryXENT": {"CLIPPING_EPSILON": "clipEps"},
+}
+"""The ``DEFAULT_`` constants whose names do not spell their field."""
+
+
+@cache
+def _exported() -> dict[str, type]:
+    found = {name: getattr(compat.dl4j, name) for name in compat.dl4j.__all__} | vars(enums)
+    kinds = (Record, RecordBuilder, JavaEnum, InputType, LossFunctions)
+    classes = {name: kind for name, kind in found.items() if isinstance(kind, type) and issubclass(kind, kinds)}
+    bases = {base.__name__: base for kind in classes.values() for base in kind.__mro__ if getattr(base, "family", "")}
+    return bases | classes | {"ListBuilder": ListBuilder}
+
+
+def native_class(name: str) -> type | None:
+    """The class for a Java name, which may have its package and its outer classes."""
+    parts = [part for part in _OLD_NAMES.get(name, name).split(".") if part[:1].isupper()]
+    kind = _exported().get(parts[0]) if parts else None
+    for part in parts[1:]:
+        kind = nested_class(kind, part) if kind else None
+    return kind
+
+
+def nested_class(kind: type, name: str) -> type | None:
+    found = getattr(kind, name, None) if name[0].isupper() and name.isalnum() else None
+    if isinstance(found, type) and issubclass(found, RecordBuilder | JavaEnum):
+        return found
+    shared = _exported().get(name) if name.endswith(("Mode", "Type", "Function")) else None  # old releases nest these
+    return shared if shared and issubclass(shared, JavaEnum) else None
+
+
+def stand_ins(name: str) -> list[type[Record]]:
+    """What was registered for the user's class ``name``: one record class for each role that it can play."""
+    short = name.rpartition(".")[2].lower()
+    found = (family.members.get(short) for family in FAMILIES.values())
+    kinds = [kind for kind in found if kind and not kind.__module__.startswith("compat.dl4j.")]
+    return sorted(kinds, key=lambda kind: issubclass(kind, Layer | GraphVertex))
+
+
+def constant(kind: type, name: str) -> Any:
+    """An enum's member, or one of DL4J's ``DEFAULT_`` values; ``None`` if there is none."""
+    if issubclass(kind, JavaEnum):
+        aliases = {"FLOAT16": "HALF"} if kind is enums.DataType else {}
+        return next((member for member in kind if member.value == aliases.get(name, name)), None)
+    if not issubclass(kind, Record) or not name.startswith("DEFAULT_"):
+        return None
+    short = name.removeprefix("DEFAULT_")
+    spelled = re.sub(f"^{kind.__name__.upper()}_|_(MEAN|VAR)_DECAY$", "", short).replace("_", "")
+    field = kind.field_named(_CONSTANTS.get(kind.__name__, {}).get(short, spelled))
+    return field.default if field and isinstance(field.default, float) else None
+
+
+def static_method(kind: type, name: str) -> Callable[..., Any] | None:
+    found = getattr(kind, name, None) if _STATIC.fullmatch(name) else None
+    return found if inspect.ismethod(found) else None
+
+
+def is_inert(name: str) -> bool:
+    """Whether the method ``name`` only sets what changes no number."""
+    return bool(INERT.fullmatch(name.lower()) or INERT.fullmatch(name.lower().removeprefix("set")))
+
+
+def method(receiver: Any, name: str) -> Callable[..., Any]:
+    """The bound method ``name``, if Java has one of that name."""
+    kind, found = type(receiver), None
+    if isinstance(receiver, RecordBuilder) and name.isalnum():
+        if inspect.isfunction(getattr(kind, name, None)):
+            return getattr(receiver, name)  # type: ignore[no-any-return]
+        try:
+            return kind.__getattr__(receiver, name)
+        except AttributeError as error:
+            raise ConversionError(str(error) if " " in str(error) else f"there is no method {name!r}") from None
+    if isinstance(receiver, JavaEnum) and name in ("name", "toString", "ordinal"):
+        return lambda: list(kind).index(receiver) if name == "ordinal" else receiver.value
+    if _CAMEL_CASE.fullmatch(name) and name not in getattr(kind, "fields", ()):
+        found = getattr(receiver, name, None)
+    if not callable(found) or isinstance(found, type):
+        raise ConversionError(f"{kind.__qualname__} has no method {name!r}")
+    return found  # type: ignore[no-any-return]
+
+
+def construct(kind: type, arguments: list[Any], version: str | None) -> Any:
+    if kind is Builder:
+        builder = Builder(*arguments, version=version)
+        return builder if arguments else builder.seed(0)  # DL4J takes the time; any seed is as faithful
+    if not issubclass(kind, Record | RecordBuilder) or kind in FAMILIES.values():
+        raise ConversionError(f"{kind.__qualname__} cannot be created with new")
+    return kind(*arguments)
+
+
+def builder_of_stand_in(name: str) -> type | None:
+    return next((kind.Builder for kind in stand_ins(name) if issubclass(kind, Buildable)), None)
+
+
+def in_role(name: str, arguments: list[Any]) -> list[Any]:
+    """The arguments of the method ``name``, with a stand-in as the layer or the vertex that is wanted there."""
+    wanted = {"layer": Layer, "addLayer": Layer, "addVertex": GraphVertex, "appendLayer": Layer}.get(name)
+    if wanted is None or any(isinstance(each, wanted) for each in arguments):
+        return arguments
+    for index, each in enumerate(arguments):
+        kinds = stand_ins(type(each).__name__) if isinstance(each, Record) else []
+        if kind := next((kind for kind in kinds if issubclass(kind, wanted)), None):
+            return [*arguments[:index], kind(), *arguments[index + 1 :]]
+    return arguments
+
+
+def plain(value: Any) -> Any:
+    """``value`` as our builders take it."""
+    if isinstance(value, Instance | Closure):
+        name = value.kind.name if isinstance(value, Instance) else ""
+        raise ConversionError(
+            f"{name} is this program's own class. Give a Python stand-in first: compat.dl4j.register({name!r}, ...)"
+            if name
+            else "an anonymous class or a lambda cannot be converted. Name the class, and give a Python stand-in for it"
+        )
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Char):
+        return int(value)
+    return value

@@ -1,0 +1,392 @@
+"""The program's own classes: finding them by name, their fields, their objects, and running their methods."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from compat.dl4j.java import library, natives
+from compat.dl4j.java.arithmetic import NUMBERS, default_of, is_number, is_scalar, type_of, unboxed
+from compat.dl4j.java.declarations import Class, Method, Unit, Variable, modifiers
+from compat.dl4j.java.given import as_declared
+from compat.dl4j.java.machine import Machine, Task
+from compat.dl4j.java.syntax import Node, bare_type
+from compat.dl4j.java.values import (
+    Array,
+    Cell,
+    Frame,
+    Instance,
+    Jump,
+    LibraryClass,
+    Unknown,
+    fault,
+    missing,
+    syntax_fault,
+)
+from compat.errors import ConversionError
+
+_FRAMEWORK = re.compile(r"org\.(deeplearning4j|nd4j)\.(?!examples)")
+_LIBRARY = {*library.STATICS, *library.LISTS, *library.MAPS}
+_WIDENING = ["byte", "short", "char", "int", "long", "float", "double"]
+
+
+class Objects(Machine):
+    """Evaluation starts at an ``entry`` method, whose callers are unknown. So is what they did to fields."""
+
+    def __init__(self, task: Task, entry: Method | None) -> None:
+        super().__init__(task)
+        self.entry = entry
+        self.statics: dict[Class, dict[str, Cell]] = {}
+        self.detached: dict[Class, Instance] = {}
+        self.unsettled: dict[Cell, tuple[Class, Variable, Instance | None]] = {}
+        self.visited: set[Method] = set()
+        self._types: dict[tuple[Unit, str], Any] = {}
+
+    # Names
+
+    def find_type(self, name: str, unit: Unit | None = None) -> Any:
+        """A `Class`, a `LibraryClass`, one of our DL4J classes, or ``None``."""
+        key = unit or self.unit, name.partition("<")[0]
+        if key not in self._types:
+            self._types[key] = None  # for a class that extends itself
+            self._types[key] = self._resolve(*key)
+        return self._types[key]
+
+    def _resolve(self, unit: Unit, name: str) -> Any:
+        first, *rest = name.split(".")
+        if first in unit.named:
+            return self._nested(unit.named[first], rest)
+        parts = [*unit.imports.get(first, first).split("."), *rest]
+        package = parts[: next((index for index, part in enumerate(parts) if not part[:1].islower()), len(parts))]
+        if not (names := parts[len(package) :]):
+            return None
+        is_framework = bool(_FRAMEWORK.match(".".join(parts)))
+        native = natives.native_class(".".join(names))
+        if native and is_framework:
+            return native
+        own = [each.split(".") for each in unit.wildcards if not _FRAMEWORK.match(f"{each}.")]
+        for place in [package] if package else [None, *own]:
+            if found := self.program.sibling(unit, place, names[0]):
+                return self._nested(found, names[1:])
+        if native and not package:
+            return native
+        if len(names) == 1 and names[0] in _LIBRARY:
+            return LibraryClass(names[0])
+        outers = [] if package else [natives.native_class(each) for each in unit.wildcards]
+        return next((found for outer in outers if outer and (found := natives.nested_class(outer, name))), None)
+
+    def _nested(self, kind: Class, names: list[str]) -> Class | None:
+        for name in names:
+            inner = [each for each in kind.unit.classes.values() if each.outer is kind and each.name == name]
+            if not inner:
+                return None
+            kind = inner[0]
+        return kind
+
+    def lineage(self, kind: Class) -> list[Class]:
+        """``kind`` and those of its superclasses and interfaces whose source is at hand."""
+        found = [kind]
+        for each in found:
+            bases = (self.find_type(name, each.unit) for name in each.bases)
+            found += [base for base in bases if isinstance(base, Class) and base not in found]
+        return found
+
+    def surroundings(self) -> list[tuple[Class, Instance | None]]:
+        """The classes whose members are in scope, innermost first, each with its object."""
+        found: list[tuple[Class, Instance | None]] = []
+        kind, this = self.frame.kind, self.frame.this
+        while True:
+            found.append((kind, this))
+            if kind.outer is None:
+                return found
+            kind, this = kind.outer, this.outer.this if this and this.outer else None
+
+    # Fields
+
+    def field(self, kind: Class, this: Instance | None, name: str) -> Cell | None:
+        """The field ``name`` as code in ``kind`` sees it."""
+        for each in self.lineage(kind):
+            if name in each.static_names or any(node["name"].text == name for node in each.constants):
+                return self.statics_of(each).get(name)
+            if name in each.fields:
+                return (this or self.detached_instance(kind)).fields.get(f"{each.name}.{name}")
+        return None
+
+    def read(self, cell: Cell) -> Any:
+        if cell in self.unsettled:
+            self._settle(cell, *self.unsettled.pop(cell))
+        if cell.name in self.given.replacing and cell in self.field_cells.get(cell.name, ()):
+            return super().read(Cell(cell.name, cell.type, Unknown(frozenset())))
+        return super().read(cell)
+
+    def store(self, cell: Cell, value: Any, node: Node) -> Any:
+        if self.guards and cell in self.unsettled:  # the other branch keeps the value from before
+            self._settle(cell, *self.unsettled.pop(cell))
+        self.unsettled.pop(cell, None)
+        return super().store(cell, value, node)
+
+    def statics_of(self, kind: Class) -> dict[str, Cell]:
+        if kind not in self.statics:
+            self.statics[kind] = cells = {}
+            with self.heap.timeless():
+                for node in kind.constants:
+                    name = node["name"].text
+                    cells[name] = Cell(name, "", self._enum_constant(kind, node))
+                cells |= {name: self._new_field(kind.fields[name]) for name in kind.static_names}
+                self._initialise(kind, None, cells)
+            for name in kind.static_names:
+                self.unsettled[cells[name]] = kind, kind.fields[name], None
+                if name in self.clouded and "final" not in _modifiers(kind.fields[name]):
+                    self.store(cells[name], self.clouded[name], kind.node)
+        return self.statics[kind]
+
+    def _enum_constant(self, kind: Class, node: Node) -> Any:
+        if node.broken or "body" in node.fields:
+            return fault(node, "this constant of the enum cannot be followed")
+        self.frames.append(Frame(kind))
+        try:
+            listed = node.get("arguments")
+            instance = self.instantiate(kind, [self.evaluate(x) for x in (listed.children if listed else ())], node)
+        finally:
+            self.frames.pop()
+        instance.constant = node["name"].text
+        return instance
+
+    def _new_field(self, variable: Variable) -> Cell:
+        cell = Cell(variable.name, variable.type, default_of(variable.type), self.heap.now)
+        self.field_cells.setdefault(variable.name, []).append(cell)
+        return cell
+
+    def _initialise(self, kind: Class, this: Instance | None, cells: dict[str, Cell]) -> None:
+        self.frames.append(Frame(kind, this))
+        try:
+            for each in kind.initialisers[this is None]:
+                if isinstance(each, Node):
+                    self.execute_all([each])
+                elif each.initial is not None or _declaration(each).broken:
+                    cell = cells[each.name if this is None else f"{kind.name}.{each.name}"]
+                    self._initialise_field(cell, each)
+        finally:
+            self.frames.pop()
+
+    def _initialise_field(self, cell: Cell, variable: Variable) -> None:
+        try:
+            if variable.initial is None or _declaration(variable).broken:
+                self.store(cell, syntax_fault(_declaration(variable)), variable.node)
+            else:
+                self.store(cell, self.evaluate(variable.initial), variable.node)
+        except ConversionError as error:
+            self.store(cell, fault(variable.node, str(error)), variable.node)
+
+    def _settle(self, cell: Cell, kind: Class, variable: Variable, this: Instance | None) -> None:
+        """On a field's first reading, allow for the methods that may have set it before the entry was called."""
+        entry, name = self.entry, f".{variable.name}"
+        is_final = "final" in _modifiers(variable) or kind.node.type == "interface_declaration"
+        is_whole_program = entry is not None and entry.name in ("main", "") and entry.owner.unit is kind.unit
+        is_set = variable.initial is not None or cell.value != default_of(cell.type)
+        if is_set and (is_whole_program or (is_final and not isinstance(cell.value, list | dict))):
+            return
+        family = self.lineage(this.kind if this else kind)
+        writers = [x for each in family for x in each.methods if name in x.effects.assigned | x.effects.changed]
+        own = kind.unit.reached_by(entry.effects.called) | {entry} if entry else set()
+        earlier = [method for method in writers if method not in own and method not in self.visited]
+        setters = [method for method in earlier if _is_setter(method, variable.name)]
+        if not earlier and (is_set or writers):
+            return
+        if is_set and setters == earlier:
+            self.notes.append(
+                f"{variable.node.place}: {variable.name} keeps its first value; {setters[0].name} can change it"
+            )
+        elif not is_set and len(earlier) - len(setters) == 1:
+            with self.heap.timeless():
+                self.start(next(method for method in earlier if method not in setters), this)
+        else:
+            places = ", ".join(f"{method.name} (line {method.node['name'].line})" for method in earlier)
+            cell.value = self.outside(variable, f"it may be set by {places}" if earlier else "")
+
+    def outside(self, variable: Variable, hint: str = "") -> Unknown:
+        """The value of a parameter or a field that comes from elsewhere."""
+        unknown = missing(variable.node, variable.name, hint=hint or variable.type)
+        return Unknown(unknown.causes, None if is_scalar(variable.type) else variable.name, variable.type)
+
+    # Objects
+
+    def detached_instance(self, kind: Class) -> Instance:
+        """An object that unknown code created."""
+        if kind not in self.detached:
+            with self.heap.timeless():
+                self.detached[kind] = this = self._allocate(kind)
+                cells = dict(this.fields)
+                usable = [each for each in kind.constructors if "private" not in modifiers(each.node)]
+                if len(usable) == 1:
+                    self.start(usable[0], this)
+                else:
+                    self._begin_constructor(kind, this, None)
+            for each in self.lineage(kind):
+                for name in each.fields.keys() - each.static_names:
+                    self.unsettled[cells[f"{each.name}.{name}"]] = each, each.fields[name], this
+        return self.detached[kind]
+
+    def _allocate(self, kind: Class) -> Instance:
+        this = Instance(kind, self.frame)
+        for each in self.lineage(kind):
+            for name in each.fields.keys() - each.static_names:
+                variable = each.fields[name]
+                cell = this.fields[f"{each.name}.{name}"] = self._new_field(variable)
+                if variable.initial is None and any(word[0] == "@" for word in _modifiers(variable) - _LOMBOK):
+                    cell.value = self.outside(variable)  # a framework fills it in
+        return this
+
+    def instantiate(self, kind: Class, arguments: list[Any], node: Node) -> Instance:
+        this = self._allocate(kind)
+        self.construct(kind, this, arguments, node)
+        return this
+
+    def construct(self, kind: Class, this: Instance, arguments: list[Any], node: Node) -> None:
+        if constructor := self.overload(kind.constructors, arguments):
+            self.invoke(constructor, this, arguments, node)
+            return
+        self._begin_constructor(kind, this, None)
+        names = [name for name in kind.fields if name not in kind.static_names]  # as records and Lombok do it
+        if arguments and len(arguments) != len(names):
+            names = [
+                name for name in names if "final" in _modifiers(kind.fields[name]) and not kind.fields[name].initial
+            ]
+        if arguments and len(arguments) != len(names):
+            raise ConversionError(f"{kind.name} has no constructor for these {len(arguments)} arguments")
+        for name, value in zip(names, arguments, strict=False):
+            self.store(this.fields[f"{kind.name}.{name}"], value, node)
+
+    def _begin_constructor(self, kind: Class, this: Instance, call: Node | None) -> None:
+        """Run ``this(...)``, or else ``super(...)`` and the field initialisers."""
+        arguments = [self.evaluate(each) for each in call["arguments"].children] if call else []
+        if call and call["constructor"].type == "this":
+            self.construct(kind, this, arguments, call)
+            return
+        if kind not in this.initialised:
+            this.initialised.add(kind)
+            for base in self.lineage(kind)[1:2] if kind.node.of_type("superclass") else ():
+                self.construct(base, this, arguments, call or kind.node)
+            self._initialise(kind, this, this.fields)
+
+    # Methods
+
+    def methods_named(self, kind: Class, name: str) -> list[Method]:
+        found: dict[tuple[str, ...], Method] = {}
+        for method in (x for each in self.lineage(kind) for x in each.methods if x.name == name):
+            found.setdefault(tuple(bare_type(each.type) for each in method.parameters), method)
+        return [method for method in found.values() if not method.is_constructor]
+
+    def overload(self, methods: list[Method], arguments: list[Any]) -> Method | None:
+        """The one that Java would pick, as far as the arguments' values show."""
+        costs = {method: self._cost(method, arguments) for method in methods}
+        best = [method for method in methods if costs[method] == min(costs.values()) < _UNFIT]
+        if len(best) > 1:
+            raise ConversionError(f"cannot tell which of the {len(best)} methods called {best[0].name} this means")
+        fitting = [method for method in methods if len(method.parameters) == len(arguments)]
+        return best[0] if best else fitting[0] if len(fitting) == 1 else None
+
+    def _cost(self, method: Method, arguments: list[Any]) -> int:
+        kinds = [each.type for each in method.parameters]
+        spread = _spreads(method, arguments)
+        if spread:
+            kinds[-1:] = [kinds[-1][:-2]] * (len(arguments) - len(kinds) + 1)
+        if len(kinds) != len(arguments):
+            return _UNFIT
+        unit = method.owner.unit
+        return 1000 * spread + sum(self._mismatch(*pair, unit) for pair in zip(arguments, kinds, strict=True))
+
+    def _mismatch(self, value: Any, declared: str, unit: Unit) -> int:
+        kind = unboxed(bare_type(declared))
+        if isinstance(value, Unknown):
+            return 0 if unboxed(bare_type(value.type)) == kind else 10
+        if is_number(value) and kind in NUMBERS:
+            widening = _WIDENING.index(kind) - _WIDENING.index(type_of(value))
+            return widening if widening >= 0 else _UNFIT
+        if isinstance(value, Array) and kind.endswith("[]"):
+            return 0 if value.element == kind[:-2] else 10
+        if type(value) in (bool, str) and kind == ("String" if isinstance(value, str) else "boolean"):
+            return 0
+        if value is not None and (is_scalar(kind) or kind.endswith("[]")):
+            return _UNFIT
+        wanted = self.find_type(declared, unit)
+        family = self.lineage(value.kind) if isinstance(value, Instance) else type(value).__mro__
+        if wanted is None or value is None or isinstance(wanted, LibraryClass):
+            return 10 if isinstance(value, dict) == kind.endswith("Map") else 20
+        return family.index(wanted) if wanted in family else _UNFIT
+
+    def start(self, method: Method, this: Instance | None = None) -> Any:
+        """Run ``method`` as unknown code might call it."""
+        arguments = [self.outside(each) for each in method.parameters]
+        if method.is_constructor and this is None:
+            this = self._allocate(method.owner)
+        elif not method.is_static and this is None:
+            this = self.detached_instance(method.owner)
+        return self.invoke(method, this, arguments, None)
+
+    def invoke(self, method: Method, this: Instance | None, arguments: list[Any], call: Node | None) -> Any:
+        self.step(call or method.node)
+        self.visited.add(method)
+        if call is not None and _spreads(method, arguments):
+            fixed = len(method.parameters) - 1
+            arguments = [*arguments[:fixed], Array(arguments[fixed:])]
+            self.heap.track(arguments[-1])
+        statements = method.node["body"].children if method.statements is None else method.statements
+
+        def body() -> None:
+            for parameter, value in zip(method.parameters, arguments, strict=True):
+                self.declare(parameter.name, parameter.type, value, parameter.node)
+            first = statements[0] if statements and statements[0].type == "explicit_constructor_invocation" else None
+            if method.is_constructor and this is not None:
+                self._begin_constructor(method.owner, this, None if first is None or first.broken else first)
+            self.execute_all(statements[first is not None and not first.broken :])
+
+        value = self.run_frame(Frame(method.owner, None if method.is_static else this, method, call), body)
+        if isinstance(value, Unknown):
+            return replace(value, type=method.returns)
+        return as_declared(value, method.returns, f"the result of {method.name}")
+
+    def run_frame(self, frame: Frame, body: Any) -> Any:
+        """What ``body`` returns, by ``return`` or as its value."""
+        since = len(self.pending)
+        self.frames.append(frame)
+        try:
+            values = [body()]
+        except Jump as jump:
+            if jump.kind == "throw" and not any(each.jump.kind == "return" for each in self.pending[since:]):
+                raise
+            values = [] if jump.kind == "throw" else [jump.value]
+        finally:
+            self.frames.pop()
+        jumps, causes = self.land(since, lambda jump: True)
+        return self.merge([*(jump.value for jump in jumps if jump.kind == "return"), *values], causes)
+
+
+_UNFIT = 10**6
+_LOMBOK = {"@Getter", "@Setter", "@NonNull", "@Deprecated", "@SuppressWarnings"}
+
+
+def _spreads(method: Method, arguments: list[Any]) -> bool:
+    """Whether the last arguments are to be gathered into an array."""
+    if not method.has_varargs or len(arguments) != len(method.parameters):
+        return method.has_varargs and len(arguments) >= len(method.parameters) - 1
+    last, depth = arguments[-1], method.parameters[-1].type.count("[]")
+    if isinstance(last, Unknown):
+        return last.type.count("[]") < depth
+    return not isinstance(last, Array) or (bool(last.element) and last.element.count("[]") + 1 < depth)
+
+
+def _declaration(variable: Variable) -> Node:
+    return (
+        variable.node.parent if variable.node.type == "variable_declarator" and variable.node.parent else variable.node
+    )
+
+
+def _modifiers(variable: Variable) -> set[str]:
+    return modifiers(_declaration(variable))
+
+
+def _is_setter(method: Method, name: str) -> bool:
+    """Whether it stores its parameter in the field ``name``."""
+    if len(method.parameters) != 1 or method.is_constructor:
+        return False
+    return bool(re.search(rf"\b{re.escape(name)}\s*=\s*{re.escape(method.parameters[0].name)}\s*;", method.node.text))
