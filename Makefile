@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-slow bench conformance lint
+.PHONY: install demo test test-slow notebooks bench conformance lint
 
 install: $(INSTALLED)
 
@@ -12,13 +12,16 @@ $(INSTALLED): pyproject.toml requirements.txt
 	touch $@
 
 demo: install
-	$(BIN)/dl4jax train examples/digits_cnn.json --data digits --epochs 20
+	$(BIN)/dl4jax train examples/DigitsCnn.java --data digits --epochs 20
 
 test: install
 	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+notebooks: install
+	$(BIN)/pytest --numprocesses 2 --nbmake notebooks
 
 bench: install
 	$(BIN)/python -m benchmarks.speed

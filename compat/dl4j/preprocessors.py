@@ -235,9 +235,10 @@ class BatchStandardize(Layer):
 
 
 def _skewed_deviation(x: Array) -> Array:
-    """The columns' sample deviation as ND4J 0.x computes it, with the squared skewness over ``n`` taken off."""
+    """The columns' sample deviation as ND4J 0.x has it: less a skewness term, whose root of ``n`` is cut short."""
+    n = x.shape[0]
     squares, cubes = (((x - x.mean(0)) ** power).sum(0) for power in (2, 3))
-    return jnp.sqrt(jnp.where(squares == 0, 0, squares - cubes**2 / squares**3) / (x.shape[0] - 1))
+    return jnp.sqrt(jnp.where(squares == 0, 0, squares - math.isqrt(n) ** 2 / n * cubes**2 / squares**3) / (n - 1))
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,7 @@ class Record:
             cls._names |= {name.lower(): field for field in ordered for name in names(field)}
         cls.package = package or cls.package
         cls.java_name = f"{cls.package}.{cls.__name__}"
+        cls.__doc__ = "\n\n".join(cls.describe_class())
         if family:
             cls.family, cls.members = family, {}
             FAMILIES[family] = cls
@@ -101,6 +102,12 @@ class Record:
             if field is None:
                 raise TypeError(f"{type(self).__name__} has no field {name!r}; it has {', '.join(self.fields)}")
             setattr(self, field.name, value)
+
+    @classmethod
+    def describe_class(cls) -> list[str]:
+        """The paragraphs of its docstring: its own words, and what follows from the declaration."""
+        fields = ", ".join(f"``{name}``" for name, field in cls.fields.items() if field.written)
+        return [inspect.cleandoc(cls.__doc__ or f"DL4J's ``{cls.__name__}``."), f"Fields: {fields or 'none'}."]
 
     def take_arguments(self, signatures: tuple[str, ...], arguments: tuple[Any, ...]) -> None:
         """Set the fields of the first signature that ``arguments`` fit in count and type."""

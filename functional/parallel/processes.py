@@ -28,6 +28,7 @@ def join_processes(coordinator: str | None = None, count: int | None = None, ind
         raise ValueError("outside SLURM, several processes need the coordinator's address, their count and an index")
     loopback = coordinator is not None and coordinator.startswith(("127.", "localhost:", "[::1]"))
     jax.distributed.initialize(coordinator, count, index, coordinator_bind_address=coordinator if loopback else None)
+    wait_for_all()  # connect while all are in step: Gloo gives up on a process that comes 30 s late to the first sum
 
 
 def is_primary() -> bool:

@@ -20,6 +20,7 @@ from compat.dl4j.wrapping import Composed
 from compat.errors import ConversionError
 from functional.activations import Activation, Identity
 from functional.initializers import Constant
+from functional.ports import Port
 from functional.regularizers import Constraint, Penalty
 
 LAYERS = "org.deeplearning4j.nn.conf.layers"
@@ -43,6 +44,11 @@ class Layer(Settings, family="layer", package=LAYERS):
     layout_field: ClassVar[str | None] = None
     kept_settings: ClassVar[tuple[str, ...] | None] = None
     activates_last: ClassVar[bool] = True
+
+    @classmethod
+    def describe_class(cls) -> list[str]:
+        axes = cls.rank and ", ".join(Port("", channels_first=True).axes(cls.rank))
+        return [*super().describe_class(), *([f"It takes ``[{axes}]`` in the default format."] if axes else [])]
 
     # Building
 

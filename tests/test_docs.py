@@ -1,0 +1,63 @@
+"""The docs' examples run, their links lead somewhere, and their generated tables are current."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from compat.dl4j.records import FAMILIES
+from docs.generate import generated_pages, public_names
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    """The page's Python blocks, each padded so that a traceback gives its line in the page."""
+    text = page.read_text("utf-8")
+    return ["\n" * text[: m.start(1)].count("\n") + m[1] for m in re.finditer(r"(?ms)^```python\n(.*?)^```", text)]
+
+
+@pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for family in FAMILIES.values():
+        monkeypatch.setattr(family, "members", dict(family.members))
+    module = ModuleType(f"example_{page.stem}")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    for source in examples(page):
+        exec(compile(source, page, "exec"), vars(module))
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_public_names_are_those_in_the_reference():
+    """What is public stays supported, so a change to an ``__all__`` must show in the docs: `python docs/generate.py`."""
+    for page, text in generated_pages():
+        assert page.read_text("utf-8") == text
+
+
+def test_every_public_name_has_a_docstring_of_its_own():
+    def is_documented(name, member):
+        return bool(member.__doc__) and not member.__doc__.startswith(f"{name}(")  # a dataclass's made-up one
+
+    missing = [name for _, members in public_names() for name, x in members.items() if not is_documented(name, x)]
+    assert not missing
