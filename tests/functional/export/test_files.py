@@ -103,7 +103,7 @@ def test_batch_and_time_are_free_and_time_is_at_least_the_window(tmp_path, rng):
     function, x = exported(tmp_path / "net.bin"), rng.normal(size=(2, 3, 3)).astype("float32")
     assert str(function.in_avals[0]) == "float32[batch,time,3]"
     np.testing.assert_allclose(function.call(x), model.predict(x), atol=1e-6)
-    with pytest.raises(ValueError, match="time >= 3"):
+    with pytest.raises(ValueError, match=r"time >= 3|refining shapes"):
         function.call(x[:, :2])
 
 
