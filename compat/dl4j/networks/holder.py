@@ -110,8 +110,9 @@ class Holder:
     def getConfiguration(self) -> Any:
         """The configuration. Changes made to it before the network is next used take effect."""
         if self._model is not None and self._lent_conf is None:
-            self._lent_conf = self._counted_conf()
-            self._conf.iterationCount, self._conf.epochCount = self._counts()
+            counts = self._counts()
+            self._conf.iterationCount, self._conf.epochCount = counts
+            self._lent_conf = self._conf.clone()
         return self._conf
 
     def conf(self) -> NeuralNetConfiguration:
