@@ -6,7 +6,7 @@ from compat import dl4j as d
 
 
 def settings(updater=None):
-    return d.NeuralNetConfiguration.Builder().seed(7).activation("TANH").updater(updater or d.Adam(0.05))
+    return d.NeuralNetConfiguration.Builder().seed(7).activation(d.Activation.TANH).updater(updater or d.Adam(0.05))
 
 
 def dense(n_in, n_out):
@@ -14,7 +14,7 @@ def dense(n_in, n_out):
 
 
 def softmax(n_in, n_out=3):
-    return d.OutputLayer.Builder("MCXENT").activation("SOFTMAX").nIn(n_in).nOut(n_out).build()
+    return d.OutputLayer.Builder("MCXENT").activation(d.Activation.SOFTMAX).nIn(n_in).nOut(n_out).build()
 
 
 def started(conf, **options):

@@ -31,7 +31,7 @@ ACTIVATIONS = {
 
 
 def spread(limit=2):
-    builder = d.NeuralNetConfiguration.Builder().seed(3).updater(d.Updater.NONE).activation("TANH")
+    builder = d.NeuralNetConfiguration.Builder().seed(3).updater(d.Updater.NONE).activation(d.Activation.TANH)
     return builder.weightInit(d.WeightInit.DISTRIBUTION).dist(d.UniformDistribution(-limit, limit))
 
 
@@ -89,7 +89,7 @@ def test_video_through_convolution_dense_and_lstm(rng):
         .layer(1, d.SubsamplingLayer.Builder(d.SubsamplingLayer.PoolingType.MAX).kernelSize(2, 2).stride(1, 1).build())
         .layer(2, dense(8, 3))
         .layer(3, d.GravesLSTM.Builder().nIn(3).nOut(2).build())
-        .layer(4, d.RnnOutputLayer.Builder().lossFunction("MCXENT").nOut(3).activation("SOFTMAX").build())
+        .layer(4, d.RnnOutputLayer.Builder().lossFunction("MCXENT").nOut(3).activation(d.Activation.SOFTMAX).build())
         .setInputType(d.InputType.convolutional(5, 5, 2))
         .pretrain(False)
         .backprop(True)
@@ -105,7 +105,11 @@ def test_a_subset_of_an_lstm(rng):
     builder = spread(1).graphBuilder().addInputs("in").setOutputs("out")
     builder.addLayer("lstm", d.GravesLSTM.Builder().nIn(2).nOut(4).build(), "in")
     builder.addVertex("half", d.SubsetVertex(0, 1), "lstm")
-    graph = started(builder.addLayer("out", d.RnnOutputLayer.Builder().activation("SOFTMAX").nIn(2).nOut(3).build(), "half").build())
+    graph = started(
+        builder.addLayer(
+            "out", d.RnnOutputLayer.Builder().activation(d.Activation.SOFTMAX).nIn(2).nOut(3).build(), "half"
+        ).build()
+    )
     assert [graph.getLayer(i).numParams() for i in range(graph.getNumLayers())] == [124, 9]
     assert passes(graph, [rng.random((2, 2, 3))], [one_hot_series(rng, 2, 3, 3)])
 

@@ -97,7 +97,7 @@ def test_a_new_rate_and_an_edited_configuration_take_effect():
 
 
 def test_each_pass_in_training_mode_has_its_own_dropout_and_its_gradient_has_the_same():
-    network = started(settings().activation("IDENTITY").dropOut(0.5).list().layer(dense(40, 1)).build())
+    network = started(settings().activation(d.Activation.IDENTITY).dropOut(0.5).list().layer(dense(40, 1)).build())
     network.setParams(np.r_[np.ones(40), 0])
     x = np.ones((1, 40))
     first, second = (network.output(x, True) for _ in range(2))
@@ -198,7 +198,7 @@ def test_early_stopping_within_an_epoch():
 )
 def test_line_searches_find_the_ridge_solution_and_never_climb(algorithm, rng):
     x, y = rng.normal(size=(20, 3)), rng.normal(size=(20, 1))
-    layer = d.OutputLayer.Builder("MSE").activation("IDENTITY").nIn(3).nOut(1).hasBias(False).build()
+    layer = d.OutputLayer.Builder("MSE").activation(d.Activation.IDENTITY).nIn(3).nOut(1).hasBias(False).build()
     with pytest.warns(ConversionWarning, match="another path"):
         network = started(settings(d.Sgd(2.0)).optimizationAlgo(algorithm).l2(0.2).list().layer(layer).build())
     network.setListeners(scores := d.CollectScoresListener())
@@ -209,7 +209,9 @@ def test_line_searches_find_the_ridge_solution_and_never_climb(algorithm, rng):
 
 
 def test_a_network_with_no_parameters(rng):
-    network = started(settings().list().layer(d.ActivationLayer.Builder().activation("RELU").build()).build())
+    network = started(
+        settings().list().layer(d.ActivationLayer.Builder().activation(d.Activation.RELU).build()).build()
+    )
     x = rng.normal(size=(2, 3))
     network.save(stream := io.BytesIO())
     assert network.params().size == network.numParams() == 0

@@ -29,7 +29,7 @@ def vae(n_in, distribution, size=4, code=2):
     [
         vae(64, d.BernoulliReconstructionDistribution(), 64, 8),
         d.RBM.Builder().nIn(64).nOut(48).k(2).build(),
-        d.AutoEncoder.Builder(0.1).nIn(64).nOut(32).activation("SIGMOID").build(),
+        d.AutoEncoder.Builder(0.1).nIn(64).nOut(32).activation(d.Activation.SIGMOID).build(),
     ],
     ids=lambda layer: type(layer).__name__,
 )
@@ -37,7 +37,7 @@ def test_pretraining_on_the_digits_beats_the_mean_digit(layer, digits):
     network = started(
         d.NeuralNetConfiguration.Builder(version="M2.1")
         .seed(1)
-        .activation("TANH")
+        .activation(d.Activation.TANH)
         .updater(d.Adam(0.01))
         .list(layer)
         .build()
@@ -49,7 +49,7 @@ def test_pretraining_on_the_digits_beats_the_mean_digit(layer, digits):
 
     before = error()
     network.pretrain(d.ViewIterator(d.DataSet(train), 50), 20)
-    print(before, error(), ((train.mean(0) - held_out) ** 2).mean())
+    print(f"squared error {before:.4f} -> {error():.4f}")
     assert error() < before / 3
     assert error() < 0.75 * ((train.mean(0) - held_out) ** 2).mean()
     assert network.getIterationCount() == 0
@@ -108,7 +108,7 @@ def test_every_kind_of_unit_trains(hidden, visible, rng):
 
 
 def test_the_model_pretrains_a_batch_as_the_network_does_and_can_be_saved(tmp_path):
-    layer = d.AutoEncoder.Builder(0).nIn(4).nOut(5).activation("SIGMOID").build()
+    layer = d.AutoEncoder.Builder(0).nIn(4).nOut(5).activation(d.Activation.SIGMOID).build()
     network = started(settings().list(layer, softmax(5)).pretrain(True).backprop(True).build())
     model, data = network.model, points()
     with pytest.warns(ConversionWarning, match="uphill"):

@@ -90,7 +90,7 @@ def tuning():
 
 
 def transfer_stack(source):
-    head = d.OutputLayer.Builder("MSE").nIn(3).nOut(2).activation("TANH").build()
+    head = d.OutputLayer.Builder("MSE").nIn(3).nOut(2).activation(d.Activation.TANH).build()
     builder = d.TransferLearning.Builder(source).fineTuneConfiguration(tuning()).setFeatureExtractor(0)
     return builder.nOutReplace(2, 5, d.WeightInit.RELU).removeOutputLayer().addLayer(head).build(), [0, 1]
 

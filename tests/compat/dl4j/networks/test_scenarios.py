@@ -39,7 +39,7 @@ def test_a_vae_is_rebuilt_from_json_and_a_vector(rng):
 @pytest.mark.parametrize("windows", [False, True])
 def test_a_graph_is_assembled_from_another_s_layers(windows, rng):
     first = d.SimpleRnn.Builder().nOut(2).build() if windows else d.DenseLayer.Builder().nOut(2).build()
-    last = (d.RnnOutputLayer if windows else d.OutputLayer).Builder().activation("SOFTMAX").nOut(2).build()
+    last = (d.RnnOutputLayer if windows else d.OutputLayer).Builder().activation(d.Activation.SOFTMAX).nOut(2).build()
     x, y = (rng.random((2, 5, 4)), one_hot_series(rng, 2, 3, 4)) if windows else (rng.random((2, 5)), np.eye(3)[:2])
 
     def assemble(layers):
@@ -87,7 +87,7 @@ def test_a_builder_extends_an_existing_configuration():
 def test_outputs_with_no_loss(rng):
     builder = settings().graphBuilder().addInputs("a", "b").addLayer("unused", dense(3, 1), "a")
     builder.addVertex("minus", d.ElementWiseVertex(d.ElementWiseVertex.Op.Subtract), "a", "b")
-    builder.addLayer("same", d.ActivationLayer.Builder().activation("IDENTITY").build(), "minus")
+    builder.addLayer("same", d.ActivationLayer.Builder().activation(d.Activation.IDENTITY).build(), "minus")
     graph, (a, b) = started(builder.setOutputs("same", "unused").build()), rng.random((2, 4, 3), "float32")
     assert_array_equal(graph.output(a, b)[0], a - b)
 
@@ -96,7 +96,7 @@ def test_a_preprocessor_of_one_s_own(rng):
     def build(*preprocessor):
         builder = settings().graphBuilder().addInputs("in").setInputTypes(d.InputType.recurrent(2))
         builder.addLayer("rnn", d.GravesLSTM.Builder().nOut(3).build(), *preprocessor, "in")
-        head = d.RnnOutputLayer.Builder("MSE").activation("SIGMOID").nOut(2).build()
+        head = d.RnnOutputLayer.Builder("MSE").activation(d.Activation.SIGMOID).nOut(2).build()
         return started(builder.addLayer("out", head, "rnn").setOutputs("out").build())
 
     graph, x = build(d.register("Doubling", Rescale(2.0))()), rng.random((1, 2, 3))
@@ -109,7 +109,13 @@ def test_a_preprocessor_of_one_s_own(rng):
 
 
 def test_a_text_cnn_learns(rng):
-    old = d.NeuralNetConfiguration.Builder().seed(1).weightInit("RELU").activation("LEAKYRELU").updater(d.Updater.ADAM)
+    old = (
+        d.NeuralNetConfiguration.Builder()
+        .seed(1)
+        .weightInit("RELU")
+        .activation(d.Activation.LEAKYRELU)
+        .updater(d.Updater.ADAM)
+    )
     builder = (
         old.convolutionMode("Same").regularization(True).l2(1e-4).learningRate(0.05).graphBuilder().addInputs("in")
     )
@@ -118,7 +124,7 @@ def test_a_text_cnn_learns(rng):
         builder.addLayer(f"width{width}", convolution, "in")
     builder.addVertex("all", d.MergeVertex(), "width2", "width3")
     builder.addLayer("pool", d.GlobalPoolingLayer.Builder().poolingType(d.PoolingType.MAX).build(), "all")
-    head = d.OutputLayer.Builder().lossFunction("MCXENT").activation("SOFTMAX").nIn(6).nOut(2).build()
+    head = d.OutputLayer.Builder().lossFunction("MCXENT").activation(d.Activation.SOFTMAX).nIn(6).nOut(2).build()
     graph = started(builder.addLayer("out", head, "pool").setOutputs("out").build())
     x = rng.normal(size=(4, 1, 5, 4))
     data = d.DataSet(x, np.eye(2)[[0, 1, 0, 1]])
@@ -129,7 +135,14 @@ def test_a_text_cnn_learns(rng):
 
 def test_an_encoder_and_decoder_learn(rng):
     def lstm(n_in):
-        return d.GravesLSTM.Builder().nIn(n_in).nOut(4).activation("TANH").gateActivationFunction("HARDSIGMOID").build()
+        return (
+            d.GravesLSTM.Builder()
+            .nIn(n_in)
+            .nOut(4)
+            .activation(d.Activation.TANH)
+            .gateActivationFunction("HARDSIGMOID")
+            .build()
+        )
 
     old = d.NeuralNetConfiguration.Builder().seed(1).iterations(1).learningRate(0.05).rmsDecay(0.9)
     builder = old.updater(d.Updater.RMSPROP).gradientNormalization("RenormalizeL2PerLayer").graphBuilder()
@@ -138,7 +151,9 @@ def test_an_encoder_and_decoder_learn(rng):
     builder.addLayer("encoder", lstm(3), "vectors").addVertex("gist", d.LastTimeStepVertex("ids"), "encoder")
     builder.addVertex("spread", d.DuplicateToTimeSeriesVertex("previous"), "gist")
     builder.addVertex("both", d.MergeVertex(), "previous", "spread").addLayer("decoder", lstm(9), "both")
-    builder.addLayer("out", d.RnnOutputLayer.Builder("MCXENT").nIn(4).nOut(5).activation("SOFTMAX").build(), "decoder")
+    builder.addLayer(
+        "out", d.RnnOutputLayer.Builder("MCXENT").nIn(4).nOut(5).activation(d.Activation.SOFTMAX).build(), "decoder"
+    )
     graph = started(builder.setOutputs("out").tBPTTForwardLength(2).pretrain(False).backprop(True).build())
     inputs, mask = [rng.integers(5, size=(2, 1, 3)), one_hot_series(rng, 2, 5, 4)], np.array([[1, 1, 1], [1, 1, 0]])
     graph.setListeners(scores := d.CollectScoresListener())
@@ -170,7 +185,7 @@ def test_a_bidirectional_graph_is_the_same_after_bytes(rng):
 def test_fit_pretrains_a_graph_of_rbms_and_leaves_its_output(capsys):
     def rbm(n_in):
         builder = d.RBM.Builder(d.RBM.HiddenUnit.GAUSSIAN, d.RBM.VisibleUnit.GAUSSIAN).nIn(n_in).nOut(3)
-        return builder.activation("TANH").lossFunction(d.LossFunctions.LossFunction.KL_DIVERGENCE).build()
+        return builder.activation(d.Activation.TANH).lossFunction(d.LossFunctions.LossFunction.KL_DIVERGENCE).build()
 
     old = d.NeuralNetConfiguration.Builder().updater(d.Updater.SGD).learningRate(1e-4).regularization(True).l2(1e-4)
     builder = old.graphBuilder().addInputs("in").addLayer("low", rbm(4), "in").addLayer("high", rbm(3), "low")

@@ -14,7 +14,7 @@ def recurrent(kind, n_in=2):
 
 
 def head():
-    return d.RnnOutputLayer.Builder().activation("SOFTMAX").nIn(4).nOut(3).build()
+    return d.RnnOutputLayer.Builder().activation(d.Activation.SOFTMAX).nIn(4).nOut(3).build()
 
 
 def truncated(*layers, builder=None):
