@@ -50,7 +50,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_public_names_are_those_in_the_reference():
-    """What is public stays supported, so a change to an ``__all__`` must show in the docs: `python docs/generate.py`."""
+    """What is public stays supported, so a change to it must show in the docs: `python docs/generate.py`."""
     for page, text in generated_pages():
         assert page.read_text("utf-8") == text
 

@@ -26,6 +26,7 @@ from compat.dl4j.enums import (
     WorkspaceMode,
 )
 from compat.dl4j.inputs import InputType
+from compat.dl4j.java import from_java
 from compat.dl4j.losses import LossFunction, LossFunctions
 from compat.dl4j.lowering import to_model
 from compat.dl4j.network_builders import GraphBuilder
@@ -65,6 +66,7 @@ __all__ = [
     "Updater",
     "WeightInit",
     "WorkspaceMode",
+    "from_java",
     "register",
     "to_model",
 ]

@@ -13,7 +13,16 @@ from compat.limiting import enforce
 from compat.sources import SourceFile
 
 CONFIGURATION = "configuration.json"
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError, OverflowError)
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    RuntimeError,
+    OSError,
+    OverflowError,
+    ValueError,
+)
 
 
 class Archive:
@@ -48,6 +57,8 @@ class Archive:
                     yield stream
                     while stream.read(1 << 20):
                         pass
+            except ConversionError:
+                raise
             except _ZIP_ERRORS as error:
                 raise ConversionError(f"it cannot be unpacked: {error}") from error
 
@@ -75,5 +86,5 @@ def open_archive(source: SourceFile) -> Iterator[Archive]:
 def _open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(stream)
-    except (*_ZIP_ERRORS, ValueError) as error:
+    except _ZIP_ERRORS as error:
         raise ConversionError(f"the zip is damaged or cut short: {error}") from error

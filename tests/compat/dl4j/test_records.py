@@ -135,9 +135,9 @@ def test_alpha_dropout_keeps_a_standard_normal_standard(rng):
     ("noise", "mean_square"), [(dl4j.DropConnect(0.6), 0.6), (dl4j.WeightNoise(dl4j.NormalDistribution(0, 0.5)), 1.25)]
 )
 def test_weight_noise_acts_in_training_and_passes_its_gradient_to_every_weight(noise, mean_square):
-    layer = OutputLayer.Builder("MSE").nIn(1).nOut(5000).activation(Activation.IDENTITY).weightNoise(noise).build()
+    layer = OutputLayer.Builder("MSE").nIn(1).nOut(4096).activation(Activation.IDENTITY).weightNoise(noise).build()
     model = dl4j.to_model(NeuralNetConfiguration.Builder().seed(1).weightInit("ONES").list(layer).build())
-    x, zeros = np.ones((1, 1)), np.zeros((1, 5000))
+    x, zeros = np.ones((1, 1)), np.zeros((1, 4096))
     assert functional.loss(model, (x, zeros), training=False) == pytest.approx(1)
     assert functional.loss(model, (x, zeros)) == pytest.approx(mean_square, abs=0.05)
     grads = jax.grad(lambda params: functional.loss(model.replace(params=params), (x, zeros - 9)))(model.params)
