@@ -1,5 +1,6 @@
 """``dl4jax train``."""
 
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +13,7 @@ from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions, inp
 from compat.cli.output import note, print_json
 
 if TYPE_CHECKING:
-    from functional import Run
+    from functional import Model, Run
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def train(
             note(f"Interrupted. The run is saved in {folder}: add --resume to go on." if folder else "Interrupted.")
             raise Exit(130) from None
         if out and form and not folder and is_primary():
-            write(model, out, form, input_shapes(None, model))
+            _write_or_keep(model, out, form)
         part, data = ("train", job.train) if job.test is None else ("test", job.test)
         evaluation = job.evaluate(model, data, mesh=mesh)
     if not is_primary():
@@ -124,6 +125,21 @@ def _check_folder(folder: Path | None, model: Path, resume: bool, overwrite: boo
         raise ValueError("--resume needs --out with the folder of the run, and does not go with --overwrite")
     if folder and is_checkpoint(folder) and not (resume or overwrite or (model.exists() and folder.samefile(model))):
         raise ValueError(f"{folder} already holds a run: add --resume to go on with it, or --overwrite to replace it")
+
+
+def _write_or_keep(model: "Model", out: Path, form: Format) -> None:
+    """The training is not lost if the format turns out not to take the model."""
+    import jax
+
+    from functional.checkpoints.saving import save
+
+    try:
+        write(model, out, form, input_shapes(None, model))
+    except (ValueError, ImportError):
+        if jax.process_count() == 1:
+            save(model, kept := Path(tempfile.mkdtemp(prefix=f"{out.stem}-", dir=out.parent)))
+            note(f"{out} could not be written, so the trained model is saved in {kept}")
+        raise
 
 
 def _callbacks(patience: int | None, tensorboard: Path | None, *, silent: bool) -> list[Any]:

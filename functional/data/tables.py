@@ -41,18 +41,26 @@ class Table:
         return len(self.rows[0].cells)
 
     @cached_property
-    def numeric(self) -> list[int]:
+    def numeric(self) -> frozenset[int]:
         """The columns that hold mostly numbers."""
-        return _numeric_columns(self.rows, self.width)
+        return frozenset(_numeric_columns(self.rows, self.width))
+
+    @cached_property
+    def by_name(self) -> dict[str, list[int]]:
+        """The columns under each heading, which is `fold`ed."""
+        columns: dict[str, list[int]] = {}
+        for index, name in enumerate(self.header):
+            columns.setdefault(fold(name), []).append(index)
+        return columns
 
     def find(self, column: str) -> int | None:
         """The column with this name, in any letter case, or else with this index: from 0, or negative from the end."""
-        for same in (str, fold):
-            found = [index for index, name in enumerate(self.header) if same(name) == same(column)]
-            if len(found) > 1:
-                raise ValueError(f"{self.name} has {len(found)} columns named {column!r}")
-            if found:
-                return found[0]
+        alike = self.by_name.get(fold(column), [])
+        found = [index for index in alike if self.header[index] == column] or alike
+        if len(found) > 1:
+            raise ValueError(f"{self.name} has {len(found)} columns named {column!r}")
+        if found:
+            return found[0]
         in_range = re.fullmatch(r"-?[0-9]{1,9}", column) and -self.width <= int(column) < self.width
         return int(column) % self.width if in_range else None
 

@@ -48,7 +48,7 @@ def with_dl4j_normalizer(model: Model) -> Model:
     normalizer: Normalizer
     if inputs == (PIXELS,) and not any(labels):
         normalizer = ImagePreProcessingScaler()
-    elif any(scaling and scaling.axis != 1 for scaling in inputs + labels):
+    elif any(scaling and (scaling.axis == -1 or scaling == PIXELS) for scaling in inputs + labels):
         raise ValueError("DL4J has no normaliser for the scaling that this model was trained with; keep a checkpoint")
     else:
         normalizer = Standardize() if len(inputs) == 1 and inputs[0] and len(labels) < 2 else MultiNormalizerHybrid()

@@ -39,11 +39,11 @@ def read_columns(file: SourceFile, request: Request) -> Examples:
 
 
 def _has_names(table: Table) -> bool:
-    return len({fold(name) for name in table.header if name}) == table.width
+    return len(table.by_name) == table.width and "" not in table.by_name
 
 
 def _named(table: Table, name: str) -> bool:
-    return fold(name) in map(fold, table.header)
+    return fold(name) in table.by_name
 
 
 def _titles(table: Table, columns: Sequence[int]) -> tuple[str, ...]:

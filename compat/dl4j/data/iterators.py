@@ -165,7 +165,7 @@ class MnistDataSetIterator(DataSetIterator):
                 )
         left_by_dl4j = [Path.home() / ".deeplearning4j/data/MNIST", Path.home() / "MNIST"]
         self._images, self._classes = load_mnist(train, folder, also_in=left_by_dl4j)
-        self._binarize, self._rng = binarize, generator(seed) if shuffle else None
+        self._binarize, self._seed, self._rng = binarize, seed, generator(seed) if shuffle else None
         everything = len(self._images)
         order = np.arange(everything) if self._rng is None else self._rng.permutation(everything)
         self._order = order[:count] if count is not None and count >= 0 else order
@@ -183,3 +183,9 @@ class MnistDataSetIterator(DataSetIterator):
         super().reset()
         if self._rng is not None:
             self._rng.shuffle(self._order)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Start a pass whose order depends on the seed and ``epoch`` alone, so that a resumed run has the same."""
+        super().reset()
+        if self._rng is not None:
+            self._order = np.random.default_rng([self._seed % 2**64, epoch]).permutation(np.sort(self._order))

@@ -129,6 +129,16 @@ def test_bundled_data_prints_test_accuracy(dl4jax, configuration):
     assert float(next(line for line in lines if line.startswith("test accuracy")).split()[-1]) >= 0.9
 
 
+def test_training_is_kept_when_its_format_refuses_the_model(dl4jax, fruit):
+    line = "train net.json --data fruit.csv --scale pixels --epochs 1 --out"
+    assert not dl4jax(f"{line} model.zip").status
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "jax2onnx", None)
+        status, _, err = dl4jax(f"{line} model.onnx")
+    (kept,) = Path().glob("model-*")
+    assert (status, "pip install" in err, int(functional.load(kept).step)) == (1, True, 1)
+
+
 def test_sequences_with_masks_give_a_row_a_step(dl4jax):
     case = recording("M2.1", "maskedRecurrentStack")
     Path("model.zip").write_bytes(case.files["model.zip"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import compat
+import functional
 from compat.dl4j.data import DataSet, IrisDataSetIterator, ListDataSetIterator, MnistDataSetIterator, MultiDataSet
 from tests.mutations import outcomes
 from tests.oracle.recordings import recording, recordings
@@ -76,6 +77,14 @@ def test_java_and_python_iteration():
     with pytest.raises(IndexError, match="reset"):
         iterator.next()
     assert [batch.numExamples() for batch in iterator] == [2, 2, 1]
+
+
+def test_functional_takes_data_sets_and_iterators():
+    case = recording("M2.1", "perceptron")
+    model, data = compat.load(case.files["model.zip"]), DataSet().load(case.files["dataset.bin"])
+    expected = functional.evaluate(model, (case["input_0"], case["label_0"])).loss
+    for given in (data, ListDataSetIterator(data.asList(), 3)):
+        assert functional.evaluate(model, given).loss == pytest.approx(expected)
 
 
 def test_iris():
