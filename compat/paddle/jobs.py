@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from compat.errors import ConversionError, located
+from compat.errors import ConversionError, located, warn
 from compat.paddle.configs import blamed, build_model, opened, with_types
 from compat.paddle.feeding import as_batch, read_columns
 from compat.paddle.providers import Feed
@@ -52,6 +52,9 @@ def open_job(
                 )
             network = with_types(parsed.network, next(filter(None, feeds)).types)
             model = build_model(network, settings, weights, seed)
+        if feeds[0] and feeds[1] and feeds[1].missing:  # or the first pass of training would end in an error
+            warn(f"there is no file {feeds[1].missing}, so nothing is tested")
+            feeds[1] = None
         yield Job(model, *(feed and partial(_batches, model, feed, size) for feed in feeds))  # type: ignore[arg-type]
 
 

@@ -12,7 +12,7 @@ from compat.paddle.builder import Builder
 from compat.paddle.config.settings import Settings
 from compat.paddle.evaluators import Evaluator
 from compat.paddle.input_types import infer_types, time_lines
-from compat.paddle.layers.costs import CostRecord
+from compat.paddle.layers.costs import CostRecord, CrossEntropy
 from compat.paddle.losses import SumCost
 from compat.paddle.network import Network, Parameter, unsupported
 from compat.paddle.optimizer import Decay, PaddleOptimizer, Rate, Rule
@@ -68,7 +68,7 @@ def lower(network: Network, *, inference: bool = False) -> Lowered:
     spent = set() if inference else _descendants(network, {cost.name for cost in costs})
     if spent.intersection(network.output_layer_names):
         builder.reported = frozenset(network.output_layer_names)
-        builder.deferred = {source for cost in costs for source in cost.sources[:1]}
+        builder.deferred = {name for cost in costs if isinstance(cost, CrossEntropy) for name in cost.sources[:1]}
     builder.lower(network.layers)
     results = tuple(_output(builder, name, name in spent) for name in network.output_layer_names)
     evaluators = tuple(_evaluators(builder, network.evaluators))

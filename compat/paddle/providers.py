@@ -49,14 +49,18 @@ def provider(*arguments: Any, **options: Any) -> Callable[[Callable[..., Any]], 
 
 
 class Feed:
-    """A provider, set up for the files of ``source``. ``order`` is the network's inputs; ``folder`` the config's."""
+    """A provider, set up for the files of ``source``. ``order`` is the network's inputs; ``folder`` the config's.
+
+    Attributes:
+        missing: The name of the list of files, if there is no such file.
+    """
 
     def __init__(self, source: DataSource, order: Sequence[str], folder: Path, seed: int, *, training: bool) -> None:
         found = getattr(importlib.import_module(source.module), source.obj, None)
         if not isinstance(found, Provider):
             raise ConversionError(f"module {source.module!r} has no @provider named {source.obj!r}")
         self.provider, self._folder, self._cached = found, folder, list[Any]()
-        self._missing, self._random = "", random.Random(seed)
+        self.missing, self._random = "", random.Random(seed)
         self._files = self._listed(source.files)
         own = {name: getattr(found, name) for name in ("should_shuffle", "pool_size")}
         self._settings = settings = SimpleNamespace(logger=logging.getLogger("paddle"), input_types=None, **own)
@@ -69,8 +73,8 @@ class Feed:
 
     def samples(self) -> Iterator[Any]:
         """One pass, each sample a dict by data layer name."""
-        if self._missing:
-            raise ConversionError(f"there is no file {self._missing}, which should list the data files")
+        if self.missing:
+            raise ConversionError(f"there is no file {self.missing}, which should list the data files")
         size = self._settings.pool_size if self._settings.pool_size > 0 else sys.maxsize
         for pool in batch(self._read, size if self._shuffles else 1)():
             self._random.shuffle(pool)
@@ -109,8 +113,8 @@ class Feed:
     def _listed(self, files: Any) -> list[str]:
         if not isinstance(files, list | tuple):
             listing = Path(self._located(str(files)))
-            self._missing = "" if listing.is_file() else str(files)
-            files = [] if self._missing else decode_text(listing.read_bytes()).splitlines()
+            self.missing = "" if listing.is_file() else str(files)
+            files = [] if self.missing else decode_text(listing.read_bytes()).splitlines()
         return [self._located(name.strip()) for name in files if name.strip()]
 
     def _located(self, name: str) -> str:

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from types import ModuleType
 
 from compat import foreign
@@ -17,6 +18,7 @@ from compat.paddle.legacy.runtime import namespace, public
 from compat.paddle.releases import known_release
 from compat.sources import SourceFile
 
+_LEAKED_MODULES = ("collections", "functools", "itertools", "logging")  # providers get them from `import *`
 _HELPER_MODULES = (
     "activations", "attrs", "config_parser_utils", "data_sources", "evaluators", "layers", "networks", "optimizers",
     "poolings",
@@ -81,7 +83,8 @@ def format_failure(error: BaseException) -> str:
 
 @cache
 def _modules() -> dict[str, ModuleType]:
-    provider = {"provider": providers.provider, "CacheType": providers.CacheType}
+    provider: dict[str, object] = {"provider": providers.provider, "CacheType": providers.CacheType}
+    provider |= {name: import_module(name) for name in _LEAKED_MODULES}
     contents = {
         "paddle": {},
         "paddle.trainer": {},

@@ -16,7 +16,7 @@ from compat import ConversionError, ConversionWarning
 from compat.paddle import batch_of, open_job, parameters_of, parse_config, with_parameters
 from compat.paddle.v2 import data_type
 from functional.checkpoints import saving
-from tests.compat.paddle.formulas import close, softmax
+from tests.compat.paddle.formulas import close, crf_scores, softmax
 
 CONFIG = """
 from paddle.trainer_config_helpers import *
@@ -104,10 +104,9 @@ def test_a_config_loads_from_anywhere_with_its_providers_types(config, tmp_path)
 
 
 def test_a_job_trains_from_its_provider_and_the_model_survives_a_checkpoint(config, tmp_path):
-    with open_job(config) as job:
+    with pytest.warns(ConversionWarning, match=r"no file absent\.list"), open_job(config) as job:
         model, history = functional.fit(job.model, job.train, epochs=4)
-        with pytest.raises(ConversionError, match=r"no file absent\.list"):
-            next(job.test())
+    assert job.test is None
     assert len(history.loss) == 8
     assert history.loss[-1] < history.loss[0]
     assert model.predict([[0, 2], [1, 2]]).argmax(1).tolist() == [1, 0]
@@ -115,6 +114,23 @@ def test_a_job_trains_from_its_provider_and_the_model_survives_a_checkpoint(conf
     again = saving.load(tmp_path / "run")
     assert jax.tree.structure(again) == jax.tree.structure(model)
     close(parameters_of(again), parameters_of(model), 0)
+
+
+@pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
+def test_a_tagger_predicts_its_best_paths_without_labels_after_a_checkpoint(write, tmp_path, rng):
+    text = """
+        from paddle.trainer_config_helpers import *
+        tags = data_layer("tags", 3)
+        scores = batch_norm_layer(simple_gru(data_layer("x", 2), 3), name="scores", use_global_stats=False)
+        crf_decoding_layer(scores, 3, tags, ParamAttr("w"))
+        outputs(crf_layer(scores, tags, param_attr=ParamAttr("w"), name="crf"))
+    """
+    saving.save(compat.load(write("tagger.py", text)), tmp_path / "run")
+    model, x = saving.load(tmp_path / "run"), rng.standard_normal((2, 4, 2))
+    every = [crf_scores(rows, parameters_of(model)["w"]) for rows in model.predict(x, outputs="scores")]
+    best = np.array([max(paths, key=paths.get) for paths in every])
+    close(model.predict(x), np.eye(3)[best])
+    assert functional.evaluate(model, (x, best)).accuracy == 1
 
 
 def test_l2_stays_with_another_optimiser(config):

@@ -1,5 +1,7 @@
 """Recurrent layers, groups, generation and CRFs, against NumPy."""
 
+import io
+
 import numpy as np
 import pytest
 
@@ -143,7 +145,9 @@ def searched(p, source, width, longest):
 def test_beam_search(rng):
     generator = translator(beam_size=3, max_length=5)
     (parameters, p), sources = randomised(generator, rng, 1.0), [[2, 3, 2], [3]]
-    scores, ids = paddle.infer(generator, parameters, [(source,) for source in sources], field=["prob", "id"])
+    paddle.topology.Topology(generator).serialize_for_inference(stream := io.BytesIO())
+    inference = paddle.inference.Inference(parameters, fileobj=io.BytesIO(stream.getvalue()))
+    scores, ids = inference.infer([(source,) for source in sources], field=["prob", "id"])
     expected = [searched(p, source, 3, 5) for source in sources]
     close(scores, [[score for score, _ in paths] for paths in expected])
     assert ids.tolist() == [x for paths in expected for _, path in paths for x in (len(path), *path, -1)]
