@@ -32,6 +32,9 @@ def replay(closed: Any, *arguments: Any) -> list[Any]:
 
 def _apply(equation: JaxprEqn, inputs: list[Any]) -> Any:
     name, params = equation.primitive.name, equation.params
+    if params.get("name") == "_uniform":  # dropout that keeps everything; the final check refuses draws that matter
+        kind: Any = equation.outvars[0].aval
+        return [lax.broadcast(np.zeros((), kind.dtype), kind.shape)]
     if name in _CALLS:
         return replay(params.get("jaxpr") or params["call_jaxpr"], *inputs)
     if name in _REWRITES:
@@ -40,6 +43,8 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> Any:
         return [_convolve_volumes(*inputs, **params)]
     if name == "sort" and params["num_keys"] == 1:
         return _sort(inputs, params["dimension"])
+    if name == "dynamic_slice" and any(map(jax.export.is_symbolic_dim, params["slice_sizes"])):
+        return [_slice_freely(inputs[0], inputs[1:], params["slice_sizes"])]
     if name == "scan":
         params = params | {"jaxpr": jax.make_jaxpr(partial(replay, params["jaxpr"]))(*params["jaxpr"].in_avals)}
     results = equation.primitive.bind(*inputs, **params)
@@ -108,6 +113,18 @@ def _sort(arrays: list[Array], axis: int) -> list[Array]:
     numbers = [keys, *arrays[1:]]
     picked = [lax.select(chosen, along(x, axis + 1), lax.broadcast(np.zeros((), x.dtype), shape)) for x in numbers]
     return [y.sum(axis + 1).astype(x.dtype) for x, y in zip(arrays, picked, strict=True)]
+
+
+def _slice_freely(x: Array, starts: list[Any], sizes: tuple[Any, ...]) -> Array:
+    """By gathering, since jax2onnx's dynamic slice must have fixed sizes."""
+    for axis, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+        if size != x.shape[axis]:
+            first = lax.convert_element_type(start, "int32")
+            places = lax.add(lax.broadcasted_iota("int32", (size, 1), 0), first)
+            others = tuple(other for other in range(x.ndim) if other != axis)
+            numbers = lax.GatherDimensionNumbers(others, (axis,), (axis,))
+            x = lax.gather(x, places, numbers, (*x.shape[:axis], 1, *x.shape[axis + 1 :]), mode="promise_in_bounds")
+    return x
 
 
 def _shifted(x: Array, axis: int, size: int, stride: int, dilation: int) -> list[Array]:

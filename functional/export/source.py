@@ -140,7 +140,9 @@ class Printer:
 def _arguments(value: Static) -> list[tuple[dataclasses.Field[Any], Any]]:
     """The fields that are not at their defaults, with their values."""
     described: Any = value
-    fields = [field for field in dataclasses.fields(described) if field.init] if dataclasses.is_dataclass(described) else []
+    fields = (
+        [field for field in dataclasses.fields(described) if field.init] if dataclasses.is_dataclass(described) else []
+    )
     pairs = [(field, getattr(value, field.name)) for field in sorted(fields, key=lambda field: bool(field.kw_only))]
     return [(field, argument) for field, argument in pairs if argument != field.default]
 
