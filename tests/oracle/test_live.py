@@ -14,7 +14,7 @@ from tests.oracle.recordings import recordings
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::compat.ConversionWarning")]
 
-RANDOM_NETWORKS, AT_A_TIME = 200, 25
+ROUNDS, AT_A_TIME = 8, 25
 
 NOT_RESTORED = {
     "M2.1/rampSchedule": "DL4J cannot read a RampSchedule",
@@ -30,11 +30,11 @@ def _needs_java(request):
         pytest.skip("needs Java and Maven: run `make conformance`")
 
 
-@pytest.mark.parametrize("first", range(0, RANDOM_NETWORKS, AT_A_TIME))
+@pytest.mark.parametrize("first", range(0, ROUNDS * (AT_A_TIME + 1), AT_A_TIME + 1))
 def test_random_networks_agree(first, tmp_path):
-    driver.record_random(first, AT_A_TIME, tmp_path)
+    driver.record_random(first, AT_A_TIME + 1, tmp_path)  # one spare: DL4J fails on some separable convolutions
     cases, disagreements = recordings(tmp_path, having="trained.zip"), {}
-    assert len(cases) == AT_A_TIME
+    assert len(cases) >= AT_A_TIME
     for case in cases:
         try:
             judge.judge(case, ("output_0", "gradient", "trained.zip"))
