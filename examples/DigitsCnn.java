@@ -42,7 +42,7 @@ public class DigitsCnn {
         }
 
         return layers
-                .layer(new DenseLayer.Builder().name("hidden").nOut(128).build())
+                .layer(new DenseLayer.Builder().name("dense").nOut(128).build())
                 .layer(new OutputLayer.Builder(LossFunction.MCXENT)
                         .name("digit")
                         .nOut(CLASSES)

@@ -1,4 +1,4 @@
-"""Calls on DL4J's objects. A call that cannot be made spoils its builder, and the chain goes on to find what else is missing."""
+"""Calls on DL4J's objects. One that cannot be made spoils its builder, and the rest of the chain is still read."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,10 +12,11 @@ from compat.dl4j.java.machine import Running, Task
 from compat.dl4j.java.networks import Network
 from compat.dl4j.java.objects import Objects
 from compat.dl4j.java.syntax import Node
-from compat.dl4j.java.values import Causes, Unknown, Why, fault
+from compat.dl4j.java.values import Causes, Unknown, Why, fault, missing
 from compat.dl4j.network_builders import Builder, NetworkBuilder
 from compat.errors import ConversionError
 
+LOST_POOLING = "Builder(layers.PoolingType)"
 _LEADS_ON = ("list", "graphBuilder", "clone")
 _CHANGES_A_NETWORK = ("setLearningRate", "setParams", "setParam", "setParameters", "setParamTable")
 
@@ -63,6 +64,8 @@ class Building(Objects):
         if name in ("seed", "setSeed") and (causes := self.heap.doubts(arguments)):
             self.seed_doubts[id(receiver)] = node, causes
             return receiver
+        if name in ("equals", "hashCode", "getClass"):
+            return missing(node, node.brief[:200])
         if name == "build" and isinstance(receiver, Builder | NetworkBuilder) and not arguments:
             return self._build(receiver, node)
         reads = name.startswith(("get", "is", "to")) or name in ("build", "clone") or not isinstance(receiver, NATIVES)
@@ -76,10 +79,10 @@ class Building(Objects):
             return self._lead_on(receiver, name, result, arguments)
         if reads:
             return self._read_from(receiver, result, is_part=name.startswith("get"))
-        self._change(receiver, arguments, result, node)
+        self.change(receiver, arguments, result, node)
         return receiver if is_builder else result
 
-    def _change(self, receiver: Any, arguments: list[Any], result: Any, node: Node) -> None:
+    def change(self, receiver: Any, arguments: list[Any], result: Any, node: Node) -> None:
         self.heap.touch(receiver)
         self._hold(receiver, arguments)
         if isinstance(result, Unknown):
@@ -133,6 +136,8 @@ class Building(Objects):
         elif self.global_type and not is_single and conf.release.pipeline != "new":
             conf.dataType = self.global_type  # before networks had a type of their own
         network = self.add_network(conf, node, causes)
+        if not causes and not is_single and conf.release.dialect == "lists":
+            self._replay_lost_pooling(network)
         network.start, network.is_single_layer = self.starts.get(id(builder), node), is_single
         if is_single and not causes:
             network.conf = attempt(node, lambda: builder.list(builder.getLayer()).build())
@@ -142,6 +147,21 @@ class Building(Objects):
             network.seed = doubt[0]
         self.built_by.setdefault(id(builder), []).append(network)
         return conf
+
+    def _replay_lost_pooling(self, network: Network) -> None:
+        for step in network.conf.declared_steps():
+            layer = step.vertex.held_layer
+            if (
+                layer
+                and LOST_POOLING in layer.calls
+                and "poolingType" not in layer.calls
+                and layer.poolingType != "MAX"
+            ):
+                network.notes.append(
+                    f"{network.site.place}: {step.place} pools by MAX, as it does in DL4J, whose constructor drops "
+                    f"a layers.PoolingType. For {layer.poolingType}, call poolingType(...) on its builder"
+                )
+                layer.poolingType = "MAX"
 
     def add_network(self, conf: Any, site: Node, causes: Causes) -> Network:
         frames = [frame for frame in self.frames if frame.method]

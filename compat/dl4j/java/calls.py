@@ -1,4 +1,4 @@
-"""Method calls and ``new``: to the program's own code, to DL4J, to the library, or to code that is not at hand."""
+"""Method calls: to the program's own code, to DL4J, to the library, or to code that is not at hand."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -11,12 +11,13 @@ from compat.dl4j.inputs import InputType
 from compat.dl4j.java import library, natives
 from compat.dl4j.java.arithmetic import Float, Long, is_scalar, same, to_string
 from compat.dl4j.java.building import Building, attempt
+from compat.dl4j.java.darknet import add_block
 from compat.dl4j.java.declarations import Class, Method, parameters_of
 from compat.dl4j.java.effects import Effects
 from compat.dl4j.java.given import ABSENT
 from compat.dl4j.java.heap import CONTAINERS, MUTABLE, NATIVES, contents
 from compat.dl4j.java.machine import Running
-from compat.dl4j.java.syntax import Node, bare_type, type_name
+from compat.dl4j.java.syntax import Node, bare_type
 from compat.dl4j.java.values import (
     Array,
     Causes,
@@ -25,7 +26,6 @@ from compat.dl4j.java.values import (
     Instance,
     Jump,
     LibraryClass,
-    Map,
     Unknown,
     Why,
     fault,
@@ -34,7 +34,6 @@ from compat.dl4j.java.values import (
     skipped,
 )
 from compat.dl4j.javalike import JavaEnum
-from compat.dl4j.network_builders import ListBuilder
 from compat.errors import ConversionError
 
 _ONLY_LOOKS = re.compile(
@@ -42,7 +41,7 @@ _ONLY_LOOKS = re.compile(
     r"|check[A-Z]\w*)|(Nd4j|Arrays|String|Math|Transforms|ArrayUtils?)\.(?!fill|sort|setAll|shuffle|reverse)\w+"
 )
 _NUMBERS = re.compile(r"(int|long|Integer)\[\]|\w*List<(Integer|Long)>")
-_NETWORKS = ("MultiLayerNetwork", "ComputationGraph")
+NETWORKS = ("MultiLayerNetwork", "ComputationGraph")
 _TYPE_SETTERS = ("Nd4j.setDataType", "Nd4j.setDefaultDataTypes", "DataTypeUtil.setDTypeForContext")
 
 
@@ -124,9 +123,12 @@ class Calls(Building):
 
     def _call_own(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
         kind, this = (receiver, None) if isinstance(receiver, Class) else (receiver.kind, receiver)
-        if not isinstance(receiver, LombokBuilder):
-            if method := self.overload(self.methods_named(kind, name), arguments):
-                return self.call_method(method, this, arguments, node)
+        if not isinstance(receiver, LombokBuilder) and (
+            method := self.overload(self.methods_named(kind, name), arguments)
+        ):
+            return self.call_method(method, this, arguments, node)
+        if this is not None and kind.name == "Builder" and kind.outer and kind.bases:  # it extends one of DL4J's
+            return fault(node, natives.own_class(kind.outer.name))
         result = self._call_generated(receiver, kind, name, arguments, node)
         return self.call_unknown(receiver, name, arguments, node) if result is ABSENT else result
 
@@ -179,7 +181,7 @@ class Calls(Building):
         return self.as_seen_from_outside(value, method.owner, node)
 
     def as_seen_from_outside(self, value: Any, owner: Class, node: Node) -> Any:
-        """An unknown number from another class is asked for as it is written here, and not by that class's internals."""
+        """An unknown number from another class is asked for as it is written here, not by that class's insides."""
         if not isinstance(value, Unknown) or not is_scalar(value.type):
             return value
         if any(owner in self.lineage(kind) for kind, _ in self.surroundings()):
@@ -206,7 +208,7 @@ class Calls(Building):
         held = contents([arguments, [cell.value for cell in cells]])
         return (
             isinstance(returned, type)
-            or bare_type(method.returns) in _NETWORKS
+            or bare_type(method.returns) in NETWORKS
             or any(isinstance(x, NATIVES) for x in held)
         )
 
@@ -247,13 +249,16 @@ class Calls(Building):
 
     def _call_library(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
         is_static = isinstance(receiver, LibraryClass)
+        if is_static and (receiver.name, name) == ("DarknetHelper", "addLayers") and arguments:
+            self.change(arguments[0], [], self.apply(node, arguments, add_block), node)
+            return arguments[0]
         if name in ("forEach", "map", "mapToObj", "mapToInt") and isinstance(receiver, list | dict):
             return self._each(receiver, arguments[-1], node)
         function = library.STATICS.get(receiver.name, {}).get(name) if is_static else library.method_of(receiver, name)
         if function is None:
             raise library.NotKnown
         operands = arguments if is_static else [receiver, *arguments]
-        target = operands[0] if operands and isinstance(operands[0], CONTAINERS) else None
+        target = next((x for x in operands[2 * (name == "arraycopy") :][:1] if isinstance(x, CONTAINERS)), None)
         changes = (
             target is not None
             and library.CHANGING.fullmatch(name)
@@ -264,9 +269,7 @@ class Calls(Building):
             and name in ("add", "set", "put")
             and not isinstance(receiver, library.StringBuilder)
         )
-        wraps = (
-            is_static
-            and name in ("asList", "of", "singletonList")
+        wraps = (is_static and (name in ("asList", "of", "singletonList") or receiver.name in ("Pair", "Triple"))
             and not any(isinstance(x, Unknown) and "[]" in x.type for x in arguments)
         )
         causes: Causes = frozenset()
@@ -315,7 +318,7 @@ class Calls(Building):
         if not isinstance(result, Unknown):
             return result
         if not _ONLY_LOOKS.fullmatch(written.lstrip(".")):
-            causes = receiver.causes if is_derived else self._unfollowed(node)
+            causes = receiver.causes if is_derived else self.unfollowed(node)
             self.release(arguments, causes, node)
             is_query = re.match("get|is|to|size|shape|length|contains|stream|sum|mean|max|min|iterator", name)
             if isinstance(receiver, (*CONTAINERS, Unknown)) and not is_query:
@@ -326,7 +329,7 @@ class Calls(Building):
             )
         return result
 
-    def _unfollowed(self, node: Node) -> Causes:
+    def unfollowed(self, node: Node) -> Causes:
         remedy = (
             f"If it changes nothing, say so with values={{{node.brief!r}: None}}"
             if len(node.text) < 200
@@ -371,68 +374,11 @@ class Calls(Building):
             exact += f"({listed})" if "arguments" in node.fields else ""
         if (value := self.given.find(exact, text)) is not ABSENT:
             return value
+        if isinstance(receiver, Unknown) and re.match(r"new [\w.]*Builder\(", receiver.label or ""):
+            return receiver  # what is missing is the class, not each call on its builder
         if isinstance(receiver, Unknown) and _NUMBERS.fullmatch(receiver.type):
             return Unknown(receiver.causes)  # layer sizes are easier to give as one list
         return missing(node, text, exact)
-
-    # new
-
-    def create(self, node: Node) -> Any:
-        name = type_name(node["type"]).partition("<")[0]
-        own = natives.stand_ins(name)
-        kind = own[0] if own else self.find_type(name)
-        if name.endswith(".Builder"):
-            kind = natives.builder_of_stand_in(name.removesuffix(".Builder")) or kind
-        arguments = self.arguments(node, needed=isinstance(kind, type))
-        if node.of_type("class_body"):
-            return self._create_anonymous(kind, arguments, node)
-        if isinstance(kind, type):
-            is_fixed = kind.__module__ == "stand-in"  # it ignores its arguments, so they need not be known
-            return self.create_native(kind, [] if is_fixed else arguments, node)
-        if isinstance(kind, Class):
-            return self.instantiate(kind, arguments, node)
-        if isinstance(kind, LibraryClass):
-            return self._create_library(kind, arguments, node)
-        return self._create_unknown(name, arguments, node)
-
-    def _create_library(self, kind: LibraryClass, arguments: list[Any], node: Node) -> Any:
-        if kind.name not in (*library.LISTS, *library.MAPS):
-            return self.dispatch(kind, "new", arguments, node)
-        made: Any = [] if kind.name in library.LISTS else Map()
-        if isinstance(made, Map):
-            made.kind = kind.name
-        self.heap.track(made)
-        if arguments and not isinstance(arguments[0], int) and not is_scalar(getattr(arguments[0], "type", "")):
-            self.dispatch(made, "addAll" if kind.name in library.LISTS else "putAll", arguments, node)
-        return made
-
-    def _create_anonymous(self, base: Any, arguments: list[Any], node: Node) -> Any:
-        kind = self.unit.classes[node]
-        this = Instance(kind, self.frame)
-        if isinstance(base, LibraryClass) and not kind.methods:  # new HashMap<>() {{ put(...); }}
-            this.delegate = self._create_library(base, arguments, node)
-            blocks = [each for each in kind.initialisers[False] if isinstance(each, Node)]
-            self.run_frame(Frame(kind, this, None, node, [*self.frame.scopes, {}]), lambda: self.execute_all(blocks))
-            return this.delegate
-        self.release(arguments, self._unfollowed(node), node, only_builders=True)
-        self.cloud(self.unit.effects(node), Unknown(self._unfollowed(node)))
-        return this
-
-    def _create_unknown(self, name: str, arguments: list[Any], node: Node) -> Any:
-        short = name.rpartition(".")[2]
-        if short in _NETWORKS and arguments and (running := self.create_running(arguments[0])):
-            return running
-        if short == "ConvolutionLayerSetup" and arguments and isinstance(arguments[0], ListBuilder):
-            return self.call_native(arguments[0], "cnnInputSize", arguments[1:], node)
-        if "TransferLearning." in name:
-            for network in self.networks_in(arguments):
-                network.notes.append(
-                    f"{node.place}: this is the network before TransferLearning, which is not followed"
-                )
-        self.release(arguments, self._unfollowed(node), node, only_builders=True)
-        text = node.brief if node.end - node.start < 120 else f"new {name}(…)"
-        hint = f"for a class of your own, give a Python stand-in instead: compat.dl4j.register({name.removesuffix('.Builder')!r}, ...)"
-        return missing(node, text, hint=hint)
 
 
 def _written(value: Any, node: Node) -> str:

@@ -148,9 +148,12 @@ class Unit:
         for node in nodes:
             if node.type in ("import_declaration", "package_declaration") and not node.broken:
                 self._take_import(node)
-            elif node.type in _METHODS or self._is_loose_field(node, has_methods):
-                self.top.take(node)
-            elif node.type == "ERROR" and node.of_type(*_METHODS):
+            elif (
+                node.type in _METHODS
+                or self._is_loose_field(node, has_methods)
+                or node.type == "ERROR"
+                and node.of_type(*_METHODS)
+            ):
                 self.top.take(node)
             elif node.type not in CLASSES:
                 statements.append(node)
@@ -217,6 +220,14 @@ class Program:
                 return found.named[name]
         return None
 
+    def users(self) -> list[Unit]:
+        """The files beside the main one that create its class."""
+        path = self.main.path
+        files = sorted(path.parent.glob("*.java")) if path else []
+        creates = re.compile(rf"new\s+{re.escape(path.stem if path else '')}\s*\(".encode())
+        found = (self._read(file) for file in files if file != path and _holds(file, creates))
+        return [unit for unit in found if unit]
+
     def _read(self, path: Path) -> Unit | None:
         if path not in self._units:
             enforce("layers", len(self._units), "the number of files looked for")
@@ -225,3 +236,10 @@ class Program:
             except OSError:
                 self._units[path] = None
         return self._units[path]
+
+
+def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    try:
+        return path.is_file() and bool(pattern.search(SourceFile.of(path).head))
+    except OSError:
+        return False

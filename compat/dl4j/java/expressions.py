@@ -2,23 +2,24 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from compat.dl4j.java import arithmetic, library, natives
 from compat.dl4j.java.arithmetic import LONGEST, NUMBERS, Char, cast, default_of, is_number, promoted, truth, unboxed
-from compat.dl4j.java.calls import Calls
+from compat.dl4j.java.creation import Creation
 from compat.dl4j.java.declarations import Class
 from compat.dl4j.java.given import ABSENT, as_declared
 from compat.dl4j.java.heap import NATIVES
 from compat.dl4j.java.syntax import Node, bare_type, type_name
-from compat.dl4j.java.values import Array, Cell, Closure, Instance, LibraryClass, Unknown, fault, joined, missing
+from compat.dl4j.java.values import Array, Cause, Cell, Closure, Instance, LibraryClass, Unknown, Why, fault, joined, missing
 from compat.errors import ConversionError
 
 _CHAINED = ("method_invocation", "field_access")
 _LONGEST_KEY = 400
 
 
-class Expressions(Calls):
+class Expressions(Creation):
     """The method ``_x`` evaluates the grammar's node ``x``."""
 
     def evaluate(self, node: Node) -> Any:
@@ -112,6 +113,9 @@ class Expressions(Calls):
             except ConversionError as error:
                 value = fault(link, str(error))
                 self.cloud(self.unit.effects(link), value)
+        is_count = links and (links[0].get("name") or links[0]["field"]).text in ("size", "length")
+        if is_count and isinstance(value, Unknown) and all(_is_elsewhere(cause, node) for cause in value.causes):
+            return missing(links[0], links[0].brief)  # easier to give than whatever another file counts
         return value
 
     def _whole(self, node: Node) -> Any:
@@ -228,11 +232,14 @@ class Expressions(Calls):
         return left if truth(left) == decisive else self.evaluate(right)
 
     def _operate(self, symbol: str, left: Any, right: Any, node: Node) -> Any:
-        if symbol in ("==", "!=") and any(value is None for value in (left, right)):
-            if any(
+        if (
+            symbol in ("==", "!=")
+            and any(value is None for value in (left, right))
+            and any(
                 isinstance(value, Unknown) and value.label and not value.label.isidentifier() for value in (left, right)
-            ):
-                return Unknown(missing(node, node.brief).causes)
+            )
+        ):
+            return Unknown(missing(node, node.brief).causes)
         try:
             return joined([left, right]) or arithmetic.binary(symbol, left, right)
         except ConversionError as error:
@@ -241,7 +248,7 @@ class Expressions(Calls):
     def _ternary_expression(self, node: Node) -> Any:
         condition, options = self.evaluate(node["condition"]), [node["consequence"], node["alternative"]]
         if isinstance(condition, Unknown):
-            return self.fork(condition, [lambda each=each: self.evaluate(each) for each in options])  # type: ignore[misc]
+            return self.fork(condition, [partial(self.evaluate, each) for each in options])
         taken, other = options if truth(condition) else reversed(options)
         value, effects = self.evaluate(taken), self.unit.effects(other)
         if is_number(value) and not (effects.called or effects.assigned) and is_number(rival := self.evaluate(other)):
@@ -282,6 +289,7 @@ class Expressions(Calls):
             target = target.children[0]
         if target.type == "array_access":
             return self._assign_element(target, symbol, operand, node)
+        cell: Cell | None
         if target.type == "identifier":
             owner, cell = None, self._variable(target.text) or self._imported(target) or self._free_variable(target)
         else:
@@ -329,3 +337,7 @@ class Expressions(Calls):
         if isinstance(array, tuple):  # a record's own array, which is kept as a value here
             self.cloud(self.unit.effects(node), reason)
         return reason, reason
+
+
+def _is_elsewhere(cause: Cause, node: Node) -> bool:
+    return cause.why is not Why.SKIPPED and cause.node.source is not node.source

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ class StringBuilder(list[str]):
     """The pieces appended so far."""
 
 
-class Entry(tuple[Any, Any]):
-    """A map's key and value."""
+class Entry(tuple[Any, ...]):
+    """A map's key and value, or ND4J's ``Pair`` or ``Triple``."""
 
 
 def at(items: Any, index: Any, extra: int = 0) -> int:
@@ -183,6 +184,13 @@ def _fill(items: Array, value: Any) -> None:
     items[:] = [cast(value, items.element)] * len(items)
 
 
+def _copy_into(source: Array, start: int, target: Array, offset: int, length: int) -> None:
+    if length:
+        target[at(target, offset) : at(target, offset + length, 1)] = source[
+            at(source, start) : at(source, start + length, 1)
+        ]
+
+
 def _append(pieces: StringBuilder, value: Any) -> StringBuilder:
     pieces[:] = [bounded("".join(pieces) + to_string(value))]
     return pieces
@@ -200,6 +208,9 @@ _MATH: Functions = {
     "round": lambda x: cast(float(np.floor(x + 0.5)), "long" if promoted(x) == "double" else "int"),
     "toIntExact": lambda x: cast(x, "int"),
 }
+_LISTING: Functions = {"of": _listed}
+_TUPLING: Functions = dict.fromkeys(("new", "of"), lambda *items: Entry(items))
+_MAPPING: Functions = {"of": _map_of}
 _BOXES = {"Integer": "parseInt", "Long": "parseLong", "Double": "parseDouble", "Float": "parseFloat"}
 
 STATICS: dict[str, Functions] = {
@@ -225,8 +236,8 @@ STATICS: dict[str, Functions] = {
         "fill": _fill,
         "sort": lambda items: items.sort(),
     },
-    **{name: {"of": _listed} for name in ("List", "ImmutableList", "Stream")},
-    **{name: {"of": _map_of} for name in ("Map", "ImmutableMap")},
+    **dict.fromkeys(("List", "ImmutableList", "Stream"), _LISTING),
+    **dict.fromkeys(("Map", "ImmutableMap"), _MAPPING),
     "Collections": {
         "singletonList": lambda item: [item],
         "singletonMap": _map_of,
@@ -243,6 +254,9 @@ STATICS: dict[str, Functions] = {
         "rangeClosed": lambda start, stop: list(bounded(range(start, stop + 1))),
         "of": lambda *items: list(items[0] if isinstance(items[0], list) else items),
     },
+    "System": {"arraycopy": _copy_into},
+    "DarknetHelper": {"getGridWidth": lambda shape: shape[1] // 32, "getGridHeight": lambda shape: shape[2] // 32},
+    **dict.fromkeys(("Pair", "Triple"), _TUPLING),
     "Objects": {"requireNonNull": lambda value, *message: value},
     "Nd4j": {
         "create": _tensor,
@@ -265,8 +279,8 @@ CONSTANTS: dict[str, dict[str, Any]] = {
     "Boolean": {"TRUE": True, "FALSE": False},
 }
 
-CHANGING = re.compile("add(All)?|put.*|set|remove|clear|append|fill|sort|reverse|(add|sub|mul|div)i")
-"""The functions above and below that change their first argument, if it is a container."""
+CHANGING = re.compile("add(All)?|put.*|set|remove|clear|append|fill|sort|reverse|arraycopy|(add|sub|mul|div)i")
+"""The functions above and below that change a container: their first argument, or for ``arraycopy`` the third."""
 
 _SIZED: Functions = {"size": len, "isEmpty": lambda items: not items, "clear": lambda items: items.clear()}
 _OPERATIONS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
@@ -292,7 +306,11 @@ METHODS: dict[type, Functions] = {
         "split": _split,
     },
     StringBuilder: {"append": _append, "toString": "".join},
-    Entry: {"getKey": lambda entry: entry[0], "getValue": lambda entry: entry[1]},
+    Entry: {
+        f"get{name}": itemgetter(index)
+        for index, names in enumerate(("Key First Left", "Value Second", "Third"))
+        for name in names.split()
+    },
     Array: {"clone": lambda items: Array(items, items.element)},
     list: {
         **_SIZED,

@@ -90,6 +90,7 @@ def _convert(
     options: dict[str, Any],
 ) -> Model:
     network = read_network(text, source, path, values, name, version, wants_seed=options["seed"] is None)
-    weights = None if options["weights"] is None else read_weights(options["weights"])
+    if options["weights"] is not None:
+        options["weights"] = read_weights(options["weights"])
     with located(network.site.place):
-        return to_model(network.conf, **options | {"weights": weights})
+        return to_model(network.conf, **options)

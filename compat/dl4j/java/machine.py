@@ -2,7 +2,7 @@
 
 The evaluator runs forwards, but passes over every loop and method until a configuration turns out to depend on it.
 What is passed over, or fails, leaves `Unknown` in all that it might have changed. The layers above this one are
-`Objects`, `Calls`, `Expressions` and `Statements`.
+`Objects`, `Building`, `Calls`, `Creation`, `Expressions` and `Statements`.
 """
 
 import re
@@ -166,7 +166,10 @@ class Machine:
                 self.spoil(parts, reason.causes)
         for name in effects.assigned:
             for cell in self.cells(name):
-                self.store(cell, asks(cell) if asks else reason, next(iter(reason.causes)).node)
+                if isinstance(cell.value, Builder | NetworkBuilder):  # it stays, so that its build() is still seen
+                    self.spoil(cell.value, reason.causes)
+                else:
+                    self.store(cell, asks(cell) if asks else reason, next(iter(reason.causes)).node)
             if not self.local(name):
                 self.clouded[name.lstrip(".")] = reason
 

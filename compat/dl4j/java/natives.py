@@ -18,6 +18,7 @@ from compat.dl4j.losses import LossFunctions
 from compat.dl4j.network_builders import Builder, ListBuilder
 from compat.dl4j.records import FAMILIES, INERT, Record
 from compat.dl4j.vertices import GraphVertex
+from compat.dl4j.weights import WeightInit
 from compat.errors import ConversionError
 
 _CAMEL_CASE = re.compile("[a-z][a-z0-9]*[A-Z][A-Za-z0-9]*|clone|variables")
@@ -81,6 +82,8 @@ def constant(kind: type, name: str) -> Any:
 
 
 def static_method(kind: type, name: str) -> Callable[..., Any] | None:
+    if kind is WeightInit and name == "values":
+        return lambda: [each for each in WeightInit if each.value not in ("NORMALIZED", "VI", "SIZE")]  # long retired
     found = getattr(kind, name, None) if _STATIC.fullmatch(name) else None
     return found if inspect.ismethod(found) else None
 
@@ -97,11 +100,11 @@ def method(receiver: Any, name: str) -> Callable[..., Any]:
         if inspect.isfunction(getattr(kind, name, None)):
             return getattr(receiver, name)  # type: ignore[no-any-return]
         try:
-            return kind.__getattr__(receiver, name)
+            return type(receiver).__getattr__(receiver, name)
         except AttributeError as error:
             raise ConversionError(str(error) if " " in str(error) else f"there is no method {name!r}") from None
     if isinstance(receiver, JavaEnum) and name in ("name", "toString", "ordinal"):
-        return lambda: list(kind).index(receiver) if name == "ordinal" else receiver.value
+        return lambda: list(type(receiver)).index(receiver) if name == "ordinal" else receiver.value
     if _CAMEL_CASE.fullmatch(name) and name not in getattr(kind, "fields", ()):
         found = getattr(receiver, name, None)
     if not callable(found) or isinstance(found, type):
@@ -137,12 +140,7 @@ def in_role(name: str, arguments: list[Any]) -> list[Any]:
 def plain(value: Any) -> Any:
     """``value`` as our builders take it."""
     if isinstance(value, Instance | Closure):
-        name = value.kind.name if isinstance(value, Instance) else ""
-        raise ConversionError(
-            f"{name} is this program's own class. Give a Python stand-in first: compat.dl4j.register({name!r}, ...)"
-            if name
-            else "an anonymous class or a lambda cannot be converted. Name the class, and give a Python stand-in for it"
-        )
+        raise ConversionError(own_class(value.kind.name if isinstance(value, Instance) else ""))
     if isinstance(value, list):
         return [plain(item) for item in value]
     if isinstance(value, dict):
@@ -150,3 +148,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, Char):
         return int(value)
     return value
+
+
+def own_class(name: str) -> str:
+    """Why an object of the user's class ``name`` cannot go into a network."""
+    if not name:
+        return "an anonymous class or a lambda cannot be converted. Name the class, and give a Python stand-in for it"
+    return f"{name} is this program's own class. Give a Python stand-in first: compat.dl4j.register({name!r}, ...)"

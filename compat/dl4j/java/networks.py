@@ -58,7 +58,7 @@ class Network:
         return range(min(self.start.line, self.site.line) if together else self.site.line, self.site.last_line + 1)
 
     def same_as(self, other: "Network") -> bool:
-        if self.site is not other.site or self.causes != other.causes:
+        if self.start is not other.start or self.causes != other.causes:
             return False
         return (self.path, self.passes) == (other.path, other.passes) if self.causes else self._json == other._json
 
@@ -78,7 +78,7 @@ def choose(source: str, found: list[Network], name: str | int | None, given: Giv
     """The network called ``name``, or the only one. A value given for a loop's variable selects that pass."""
     everything = _distinct(found)
     wanted, _, ordinal = str("" if name is None else name).strip().partition("#")
-    named = [network for network in found if not wanted or network.answers_to(wanted)]
+    named = _called(wanted, found) if wanted else found
     pinned = {key: given.values[key] for network in named for key in network.passes.keys() & given.unused}
     matches = _distinct([x for x in named if all(x.passes.get(key, value) == value for key, value in pinned.items())])
     given.used |= pinned.keys()
@@ -101,11 +101,17 @@ def choose(source: str, found: list[Network], name: str | int | None, given: Giv
     )
 
 
+def _called(name: str, networks: list[Network]) -> list[Network]:
+    """Those that answer to ``name``. A method means what it builds itself, if anything, before what its callees do."""
+    answering = [network for network in networks if network.answers_to(name)]
+    return [network for network in answering if network.names[-1:] == [name] or name in network.aliases] or answering
+
+
 def _distinct(networks: list[Network]) -> list[Network]:
     kept: dict[Node, list[Network]] = {}
     for network in networks:
-        if not any(network.same_as(other) for other in kept.setdefault(network.site, [])):
-            kept[network.site].append(network)
+        if not any(network.same_as(other) for other in kept.setdefault(network.start, [])):
+            kept[network.start].append(network)
     chosen = {network for group in kept.values() for network in group}
     return [network for network in networks if network in chosen]
 
@@ -136,5 +142,6 @@ def _best_name(network: Network, everything: list[Network]) -> tuple[str, list[N
         f"{outer}.{inner}" for outer in (*reversed(methods), owner) for inner in simple if outer not in ("", inner)
     ]
     names = [name for name in (*simple, *pairs, owner, str(network.lines[0])) if name]
-    options = [(name, [other for other in everything if other.answers_to(name)]) for name in names]
+    options = [(name, _called(name, everything)) for name in names]
+    options = [option for option in options if network in option[1]]
     return min(options, key=lambda option: len(option[1]))

@@ -25,6 +25,8 @@ from compat.dl4j.java.values import (
 from compat.errors import ConversionError
 
 _FRAMEWORK = re.compile(r"org\.(deeplearning4j|nd4j)\.(?!examples)")
+_INTERNALS = re.compile(r"org\.(nd4j\.(?!examples)|deeplearning4j\.(nn|util|optimize|datasets|eval|common|ui)\.)")
+"""DL4J's own source is not read even where it is at hand, as it is round the zoo's models."""
 _LIBRARY = {*library.STATICS, *library.LISTS, *library.MAPS}
 _WIDENING = ["byte", "short", "char", "int", "long", "float", "double"]
 
@@ -63,8 +65,10 @@ class Objects(Machine):
         native = natives.native_class(".".join(names))
         if native and is_framework:
             return native
-        own = [each.split(".") for each in unit.wildcards if not _FRAMEWORK.match(f"{each}.")]
+        own = [each.split(".") for each in unit.wildcards]
         for place in [package] if package else [None, *own]:
+            if _INTERNALS.match(".".join([*(place or unit.package), ""])):
+                continue
             if found := self.program.sibling(unit, place, names[0]):
                 return self._nested(found, names[1:])
         if native and not package:
@@ -72,7 +76,7 @@ class Objects(Machine):
         if len(names) == 1 and names[0] in _LIBRARY:
             return LibraryClass(names[0])
         outers = [] if package else [natives.native_class(each) for each in unit.wildcards]
-        return next((found for outer in outers if outer and (found := natives.nested_class(outer, name))), None)
+        return next((inner for outer in outers if outer and (inner := natives.nested_class(outer, name))), None)
 
     def _nested(self, kind: Class, names: list[str]) -> Class | None:
         for name in names:

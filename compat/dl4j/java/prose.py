@@ -25,10 +25,10 @@ def without_prose(text: str) -> str:
     for index, following in zip(filled, [*filled[1:], None], strict=False):
         line = lines[index].strip()
         continued = following is not None and _CONTINUATION.match(lines[following].strip())
-        if depth == 0 and not in_comment:
-            if line.startswith("```") or (last in ";}" and not _CODE.match(line[:1000]) and not continued):
-                lines[index] = ""
-                continue
+        is_prose = last in ";}" and not continued and not _CODE.match(line[:1000])
+        if depth == 0 and not in_comment and (is_prose or line.startswith("```")):
+            lines[index] = ""
+            continue
         for token in _TOKEN.findall(line):
             if in_comment or token == "/*":
                 in_comment = token != "*/"

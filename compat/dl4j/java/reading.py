@@ -93,6 +93,13 @@ def _search(task: Task, name: str | int | None) -> list[Network]:
     task.enters_dead_branches = False
     for entry in _uncalled(unit.methods) if unit.path and not builders else ():  # a sibling file may build it
         found += _run(task, entry, set(), stops)
+    for user in task.program.users() if builders and not unit.text.root.broken else ():  # it only starts the network
+        for entry in _uncalled(user.methods):
+            for network in _run(task, entry, set(), stops):
+                network.notes.append(
+                    f"{unit.text.name} builds no whole network itself; this is what {user.text.name} builds with it"
+                )
+                found += [network] if network.start.source is unit.text else []
     if found := found or _unparsed(unit):
         return found
     raise ConversionError(_why_none(unit, builders, stops))

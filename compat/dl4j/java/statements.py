@@ -1,11 +1,13 @@
 """Statements, and with them the whole evaluator."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
 
+from compat.dl4j.building import RecordBuilder
 from compat.dl4j.configuration import MultiLayerConfiguration
 from compat.dl4j.java.arithmetic import is_number, is_scalar, same, truth
 from compat.dl4j.java.declarations import CLASSES, variables_of
@@ -20,6 +22,7 @@ from compat.errors import ConversionError
 from compat.limiting import enforce
 
 _LOOPS = ("for_statement", "enhanced_for_statement", "while_statement", "do_statement")
+_GIVES_UP = re.compile(r"\bthrow\b|System\.exit|\breturn;")
 _BODIES = ("body", "consequence", "alternative")
 _PASSED_OVER = (*CLASSES, "assert_statement", "import_declaration", "package_declaration")
 
@@ -183,7 +186,8 @@ class Statements(Expressions):
         condition, options = self.evaluate(node["condition"]), [node.get("consequence"), node.get("alternative")]
         if not isinstance(condition, Unknown):
             taken, other = options if truth(condition) else reversed(options)
-            if not (self.task.enters_dead_branches and other and self.unit.effects(other).builds):
+            hides_network = (other and self.unit.effects(other).builds) or (taken and _GIVES_UP.search(taken.text))
+            if not (self.task.enters_dead_branches and hides_network):
                 self._run(taken)
                 return
             condition = missing(node["condition"].children[0], node["condition"].children[0].brief)
@@ -193,7 +197,9 @@ class Statements(Expressions):
         value, groups = self.evaluate(node["condition"]), node["body"].children
         if any(group.type in ("ERROR", "MISSING") for group in groups):
             raise ConversionError("syntax error in this switch")
-        labels = [[x for label in group.of_type("switch_label") for x in label.children or [None]] for group in groups]
+        labels: list[list[Node | None]] = [
+            [x for label in group.of_type("switch_label") for x in [*label.children] or [None]] for group in groups
+        ]
         matches = [
             [value if isinstance(value, Unknown) else x and self._matches(value, x) for x in each] for each in labels
         ]
@@ -230,16 +236,12 @@ class Statements(Expressions):
         effects = self.unit.effects(node)
         held = contents([cell.value for name in effects.exposed | effects.indexed for cell in self.cells(name)])
         is_needed = effects.builds or "label" in effects.jumps or node in self.task.needed
-        if not is_needed and not any(isinstance(each, NATIVES) and not self._is_spent(each) for each in held):
+        if not is_needed and not any(isinstance(each, RecordBuilder) for each in held):
             self._pass_over(node, skipped(node))
             return
         with self.scope():
             self.execute_all(node.all("init"))
             self._catching(partial(self._repeat, node, label), lambda jump: jump.kind == "break" and not jump.label)
-
-    def _is_spent(self, value: Any) -> bool:
-        network = self.network_of(value)
-        return network is not None and network.sealed
 
     def _repeat(self, node: Node, label: str | None) -> None:
         def continues(jump: Jump) -> bool:

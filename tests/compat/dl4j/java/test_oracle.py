@@ -1,0 +1,62 @@
+"""The Java of the oracle's cases gives, through the Python builders, what real DL4J built from it."""
+
+import re
+
+import numpy as np
+import pytest
+
+from compat.dl4j.java.reading import read_network
+from tests.oracle.recordings import recordings
+
+CASES = [case for case in recordings(having="configuration.json") if not case.name.startswith("random")]
+
+UNWRITTEN = {"dataType": "FLOAT", "gainInit": 1.0, "gradientNormalizationThreshold": 1.0}
+"""What DL4J means where an older release, or a wrapped layer, writes nothing."""
+
+_BROKEN_TYPE = "DL4J mistakes the pooled type, and adds a preprocessor with which it cannot run"
+_UNREAD = "DL4J fills in a field that it never reads"
+_EVERY_AXIS = "DL4J spells out the default, which is every spatial axis"
+DIFFERENCES = {
+    "0.9.1/sequences": (r"confs\.0\.layer\.@class", "0.9.1 writes the class's alias"),
+    "M2.1/channelsLastConvolution1D": ("cnn2dDataFormat", _UNREAD),
+    "M2.1/channelsLastVolumes": ("avgPoolIncludePadInDivisor", "3D pooling has no such field in DL4J"),
+    "M2.1/volumes": ("avgPoolIncludePadInDivisor", "3D pooling has no such field in DL4J"),
+    "M2.1/globalImagePooling": ("poolingDimensions", _EVERY_AXIS),
+    "M2.1/uncollapsedPooling": ("poolingDimensions", _EVERY_AXIS),
+    "M2.1/learnedAttention": (r"inputPreProcessors\.2", _BROKEN_TYPE),
+    "M2.1/maskedConvolution1D": (r"inputPreProcessors\.4", _BROKEN_TYPE),
+    "M2.1/penalisedArrays": (r"confs\.4\.layer\.nin", _UNREAD),
+    "M2.1/repeatVector": (r"confs\.1\.layer\.nin", _UNREAD),
+    "M2.1/rampSchedule": ("baseSchedule|numIter", "DL4J does not write a RampSchedule's fields"),
+    "beta7/sequenceBatchNorm": (
+        r"inputPreProcessors\.[12]",
+        "DL4J folds time into the batch, with the same statistics",
+    ),
+}
+"""The only fields that differ, by case, and why."""
+
+
+def differences(ours, real, path=""):
+    if isinstance(ours, dict) and isinstance(real, dict):
+        for key in ours | real:
+            if key == "params":  # a set
+                assert sorted(ours[key]) == sorted(real[key])
+            elif key == "data":  # an array of 32-bit floats, written in fewer digits
+                np.testing.assert_array_equal(np.float32(ours[key]), np.float32(real[key]))
+            else:
+                yield from differences(*(each.get(key, UNWRITTEN.get(key)) for each in (ours, real)), f"{path}.{key}")
+    elif isinstance(ours, list) and isinstance(real, list) and len(ours) == len(real):
+        for index, pair in enumerate(zip(ours, real, strict=True)):
+            yield from differences(*pair, f"{path}.{index}")
+    elif ours != real:
+        yield path, ours, real
+
+
+@pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_source_gives_the_configuration_that_dl4j_built(case):
+    ours = read_network(case.source.read_text(), case.source.name, case.source, None, case.name, case.release).conf
+    real = type(ours).fromJson(case.files["configuration.json"].decode(), case.release)
+    allowed, _ = DIFFERENCES.get(str(case), ("(?!)", ""))
+    found = differences(ours.to_json(), real.to_json())
+    assert [each for each in found if not re.search(f"({allowed})$", each[0])] == []
