@@ -42,7 +42,9 @@ def main() -> None:
     wall, processor = time.perf_counter(), time.process_time()
     to_graph(read_configuration(text))
     wall, processor = time.perf_counter() - wall, time.process_time() - processor
-    print(f"{len(text.splitlines())} lines, {LAYERS} layers: {wall:.2f} s ({processor:.2f} s of CPU), on the first call")
+    print(
+        f"{len(text.splitlines())} lines, {LAYERS} layers: {wall:.2f} s ({processor:.2f} s of CPU), on the first call"
+    )
 
 
 if __name__ == "__main__":

@@ -22,8 +22,9 @@ from compat.dl4j.preprocessors import InputPreProcessor
 from compat.dl4j.records import Record, convert
 from compat.dl4j.releases import RELEASES, Release, release_named, release_of_calls
 from compat.dl4j.settings import Settings
+from compat.dl4j.updaters import RatedUpdater
 from compat.dl4j.vertices import GraphVertex, MergeVertex
-from compat.errors import ConversionError, located
+from compat.errors import ConversionError, located, warn
 from compat.limiting import enforce
 
 
@@ -51,7 +52,22 @@ class NetworkSettings(Settings, Optimization):
         if layer is not None:
             conf.layer = layer.clone()
             conf.layer.adopt(self.as_of(release), release)
+            if release.flat_hyperparameters:
+                self._warn_of_lost_settings(layer, release)
         return conf
+
+    def _warn_of_lost_settings(self, layer: Layer, release: Release) -> None:
+        """0.x drops these in silence, and the release may have been inferred from a single call."""
+        penalties = (getattr(each, name) for each in (self, layer) for name in ("l1", "l2", "l1Bias", "l2Bias"))
+        if any(penalties) and not self.useRegularization:
+            warn(f"l1 and l2 have no effect, as in DL4J {release.name}, since regularization(true) is not called")
+        updater = None if layer.updater else layer.iUpdater or self.iUpdater
+        is_replaced = self.learningRate is None and layer.learningRate is None and isinstance(updater, RatedUpdater)
+        if updater and is_replaced and updater.learningRate not in (0.1, type(updater)().learningRate):
+            warn(
+                f"the rate of {updater!r} gives way to the default of 0.1, as in DL4J {release.name}. "
+                "Call learningRate(...), or give a newer version="
+            )
 
     def as_of(self, release: Release) -> "NetworkSettings":
         """These settings with the defaults of ``release``."""

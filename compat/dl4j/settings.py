@@ -5,7 +5,6 @@ from typing import Any
 from compat.dl4j.activations import IActivation
 from compat.dl4j.building import Buildable
 from compat.dl4j.enums import GradientNormalization, ScheduleType
-from compat.dl4j.javalike import JavaEnum
 from compat.dl4j.noise import DropConnect, Dropout, IDropout, IWeightNoise
 from compat.dl4j.records import option
 from compat.dl4j.regularization import L1Regularization, L2Regularization, LayerConstraint, Regularization, WeightDecay
@@ -62,7 +61,7 @@ class Settings(Buildable):
 
     def on_activation(self, activation: IActivation | str) -> None:
         self.activationFn = IActivation.coerce(activation)
-        if isinstance(activation, str) and not isinstance(activation, JavaEnum):
+        if type(activation) is str and activation.islower():  # as 0.x spelt them; "TANH" is only the enum's name
             self.calls.add("activation(String)")
 
     def on_weightInit(self, scheme: Any) -> None:

@@ -1,5 +1,6 @@
 """Calls on DL4J's objects. One that cannot be made spoils its builder, and the rest of the chain is still read."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +15,7 @@ from compat.dl4j.java.objects import Objects
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Causes, Unknown, Why, fault, missing
 from compat.dl4j.network_builders import Builder, NetworkBuilder
-from compat.errors import ConversionError
+from compat.errors import ConversionError, ConversionWarning
 
 LOST_POOLING = "Builder(layers.PoolingType)"
 _LEADS_ON = ("list", "graphBuilder", "clone")
@@ -40,6 +41,7 @@ class Building(Objects):
         self.built_by: dict[int, list[Network]] = {}
         self.seed_doubts: dict[int, tuple[Node, Causes]] = {}
         self.global_type: Any = None
+        self.lost_builds: list[Network] = []
 
     def create_native(self, kind: type, arguments: list[Any], node: Node) -> Any:
         made = self.apply(node, arguments, lambda *given: natives.construct(kind, list(given), self.task.version))
@@ -130,12 +132,14 @@ class Building(Objects):
         causes = self.heap.spoilt(builder)
         if is_single and builder.getLayer() is None and not causes:
             return attempt(node, builder.build)
-        conf = Unknown(causes) if causes else attempt(node, builder.build)
+        with warnings.catch_warnings(record=True, action="always", category=ConversionWarning) as caught:
+            conf = Unknown(causes) if causes else attempt(node, builder.build)
         if isinstance(conf, Unknown):
             causes, conf = conf.causes, MultiLayerConfiguration()
         elif self.global_type and not is_single and conf.release.pipeline != "new":
             conf.dataType = self.global_type  # before networks had a type of their own
         network = self.add_network(conf, node, causes)
+        network.notes += [f"{node.place}: {each.message}" for each in caught]  # only the chosen network's are given
         if not causes and not is_single and conf.release.dialect == "lists":
             self._replay_lost_pooling(network)
         network.start, network.is_single_layer = self.starts.get(id(builder), node), is_single
@@ -211,4 +215,4 @@ class Building(Objects):
             self.seal(network)
             network.notes += self.notes
         whole = [network for network in self.networks.values() if not network.is_single_layer]
-        return whole or list(self.networks.values())
+        return whole or list(self.networks.values()) or self.lost_builds[:1]

@@ -102,8 +102,8 @@ class Calls(Building):
             is_known = isinstance(owner, LibraryClass) and name in library.STATICS.get(owner.name, ())
             if is_own or is_known or (isinstance(owner, type) and natives.static_method(owner, name)):
                 return self.call(owner, node)
-        if self.frame.this is not None:
-            return self.dispatch(self.frame.this.delegate or self.frame.this, name, self.arguments(node), node)
+        if (this := self.frame.this) is not None:
+            return self.dispatch(this if this.delegate is None else this.delegate, name, self.arguments(node), node)
         return self.call_unknown(None, name, self.arguments(node), node)
 
     def static_imports(self, name: str) -> list[Any]:
@@ -269,7 +269,9 @@ class Calls(Building):
             and name in ("add", "set", "put")
             and not isinstance(receiver, library.StringBuilder)
         )
-        wraps = (is_static and (name in ("asList", "of", "singletonList") or receiver.name in ("Pair", "Triple"))
+        wraps = (
+            is_static
+            and (name in ("asList", "of", "singletonList") or receiver.name in ("Pair", "Triple"))
             and not any(isinstance(x, Unknown) and "[]" in x.type for x in arguments)
         )
         causes: Causes = frozenset()

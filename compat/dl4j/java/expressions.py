@@ -12,7 +12,19 @@ from compat.dl4j.java.declarations import Class
 from compat.dl4j.java.given import ABSENT, as_declared
 from compat.dl4j.java.heap import NATIVES
 from compat.dl4j.java.syntax import Node, bare_type, type_name
-from compat.dl4j.java.values import Array, Cause, Cell, Closure, Instance, LibraryClass, Unknown, Why, fault, joined, missing
+from compat.dl4j.java.values import (
+    Array,
+    Cause,
+    Cell,
+    Closure,
+    Instance,
+    LibraryClass,
+    Unknown,
+    Why,
+    fault,
+    joined,
+    missing,
+)
 from compat.errors import ConversionError
 
 _CHAINED = ("method_invocation", "field_access")
@@ -35,7 +47,7 @@ class Expressions(Creation):
         except (ArithmeticError, LookupError, TypeError, ValueError):  # what Java's compiler would not have passed
             value = fault(node, "this is not valid Java: its operands do not fit")
             self.cloud(self.unit.effects(node), value)
-        if isinstance(value, Unknown) and (given := self._given_for(node)) is not ABSENT:
+        if isinstance(value, Unknown) and node.type != "identifier" and (given := self._given_for(node)) is not ABSENT:
             return given
         return value
 

@@ -1,6 +1,7 @@
 """From Java text to the configuration of one network."""
 
 import difflib
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -91,9 +92,10 @@ def _search(task: Task, name: str | int | None) -> list[Network]:
         if found:
             return found + ([] if named else _unparsed(unit))
     task.enters_dead_branches = False
-    for entry in _uncalled(unit.methods) if unit.path and not builders else ():  # a sibling file may build it
-        found += _run(task, entry, set(), stops)
-    for user in task.program.users() if builders and not unit.text.root.broken else ():  # it only starts the network
+    for entry in _uncalled(unit.methods):  # the builder may come from a field or from a sibling file
+        found += _run(task, entry, set(), stops) if entry not in builders else []
+    is_started = not found and b"NeuralNetConfiguration" in unit.text.data and not unit.text.root.broken
+    for user in task.program.users() if is_started else ():
         for entry in _uncalled(user.methods):
             for network in _run(task, entry, set(), stops):
                 network.notes.append(
@@ -117,10 +119,10 @@ def _builds_in_fields(kind: Class) -> bool:
 
 
 def _uncalled(methods: list[Method]) -> list[Method]:
-    def is_called(method: Method) -> bool:
-        return any(method.name in other.effects.called for other in methods if other is not method)
-
-    return [method for method in methods if not is_called(method)] or methods[:1]
+    callers = Counter(name for method in methods for name in method.effects.called)
+    return [method for method in methods if callers[method.name] == (method.name in method.effects.called)] or methods[
+        :1
+    ]
 
 
 def _run(task: Task, entry: Method | Class, visited: set[Method], stops: list[Jump]) -> list[Network]:

@@ -16,6 +16,7 @@ from compat.dl4j.java.expressions import Expressions
 from compat.dl4j.java.given import ABSENT
 from compat.dl4j.java.heap import NATIVES, contents
 from compat.dl4j.java.machine import Pending
+from compat.dl4j.java.networks import Network
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Cell, Instance, Jump, Unknown, Why, fault, joined, missing, skipped, syntax_fault
 from compat.errors import ConversionError
@@ -79,8 +80,10 @@ class Statements(Expressions):
             for cell in self.cells(name)
             for each in contents(cell.value)
         )
-        if effects.builds or (is_lost_build and not self.networks):
+        if effects.builds:
             self.add_network(MultiLayerConfiguration(), node, reason.causes)
+        elif is_lost_build:
+            self.lost_builds.append(Network(None, node, node, causes=reason.causes))
         if node.type == "MISSING":  # the text stops here, and the rest might have done anything
             for network in self.networks.values():
                 self.heap.spoil(network.conf, reason.causes)

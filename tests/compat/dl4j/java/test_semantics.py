@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from compat import ConversionWarning
 from compat.dl4j import MapSchedule, RnnToCnnPreProcessor
 from compat.dl4j.java import read_configuration
 from tests.compat.dl4j.java.snippets import END, START, dense, network, program, widths
@@ -187,4 +188,19 @@ def test_the_zoo_s_darknet_block():
 
 def test_a_long_chain_needs_no_deep_stack():
     text = f"new NeuralNetConfiguration.Builder(){'.l2(0.1)' * 3000}.list().layer({dense(3)}).build();"
+    assert widths(text) == [3]
+
+
+@pytest.mark.parametrize(
+    ("settings", "lost"), [("l2(0.2)", "l1 and l2 have no effect"), ("updater(new Adam(0.02))", "default of 0.1")]
+)
+def test_what_the_old_api_drops_in_silence_gets_a_warning(settings, lost):
+    with pytest.warns(ConversionWarning, match=f"line 1: .*{lost}"):
+        read_configuration(network(3).replace(".list()", f'.activation("tanh").{settings}.list()'))
+    assert read_configuration(network(3).replace(".list()", '.activation("TANH").list()')).release.name == "1.0.0-M2.1"
+
+
+def test_a_builder_kept_in_a_field():
+    text = f"""class Net {{ final NeuralNetConfiguration.Builder base = new NeuralNetConfiguration.Builder();
+        Object make() {{ return base.list().layer({dense(3)}).build(); }} }}"""
     assert widths(text) == [3]
