@@ -55,7 +55,8 @@ def launcher(peer):
     if peer == "PyTorch":
         return [os.environ.get("TORCH_PYTHON") or _torch_python()]
     if peer == "DL4J":
-        return ["java", "-cp", _java_classpath(), "Peer"]
+        unchecked = [f"-Dorg.bytedeco.javacpp.{limit}=0" for limit in ("maxbytes", "maxphysicalbytes")]
+        return ["java", *unchecked, "-cp", _java_classpath(), "Peer"]
     if peer == "Keras" and not (importlib.util.find_spec("keras") or (BUILD / "keras").exists()):
         packages = f"keras=={KERAS}.*", "h5py", "namex", "optree"  # JAX brings the rest of what Keras needs
         _run(sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", BUILD / "keras", *packages)

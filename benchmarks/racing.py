@@ -12,7 +12,8 @@ from pathlib import Path
 from benchmarks import installation
 
 _FEWEST_TURNS, _SLOW = 3, 2  # a peer that takes over twice the best time is no contender, and gets no more turns
-_WARM_UP = {"DL4J": 3.0}  # seconds, for the JVM's own compiler
+_JVM_WARM_UP = 3.0  # seconds; a light step spends its time in Java, whose own compiler then gets three such turns
+_LIGHT_STEP = 0.02
 
 
 @dataclass
@@ -74,7 +75,10 @@ def race(workload, peers, rounds, seconds):
         results = {}
         for peer, worker in workers.items():
             results[peer] = Result(worker.train(0))
-            worker.train(_WARM_UP.get(peer, seconds))
+            if peer != "DL4J":
+                worker.train(seconds)
+            elif worker.train(_JVM_WARM_UP) < _LIGHT_STEP:
+                worker.train(2 * _JVM_WARM_UP)
         for turn in range(rounds):
             for peer, worker in workers.items():
                 if turn < _FEWEST_TURNS or results[peer].median < _SLOW * min(r.median for r in results.values()):
