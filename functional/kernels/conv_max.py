@@ -81,15 +81,14 @@ class ConvMax(Layer):
             values = fill_padding(values, reduce(jnp.logical_or, read)[:, before : before + steps])
         padded = framed(values, ((0, 0), (before, after), (0, 0)))
 
-        correlate = _by_tiles if training and _suits_winograd(padded, kernels) else _directly
+        correlate = _by_winograd if training and _suits_winograd(padded, kernels) else _directly
         outputs = correlate(*lax.stop_gradient((padded, kernels)), positions)
         tops, winners = [], []
         for conv, p, z, span, pair in zip(self.convs, own, outputs, spans, masks, strict=True):
-            y = _finish(conv, p, z, *(_interleaved(mask, len(z)) for mask in pair), fill=-jnp.inf)
+            y = _finish(conv, p, z, *map(_tiled, pair), fill=-jnp.inf)
             winners.append(jnp.clip(_first_maximum(lax.stop_gradient(y)), span.start, span.stop - 1))
-            tops.append(
-                z[winners[-1] % len(z), np.arange(batch)[:, None], winners[-1] // len(z), np.arange(conv.features)]
-            )
+            tile, place = jnp.divmod(winners[-1], winograd.TILE)
+            tops.append(z[place, np.arange(batch)[:, None], tile, np.arange(conv.features)])
         tops = windows_times_kernels(tops, padded, kernels, winners)
         parts = zip(self.convs, own, tops, winners, masks, strict=True)
         maxima = [
@@ -125,11 +124,9 @@ def _finish(conv: Conv, params: Params, z: Array, mask: Array, pooled_mask: Arra
 
 
 def _directly(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
-    """Each kernel's outputs, ``[1, batch, positions, features]``."""
-    layout = channels_last(1)
-    return [
-        lax.conv_general_dilated(x, w, (1,), "VALID", dimension_numbers=layout)[None, :, :positions] for w in kernels
-    ]
+    """Each kernel's outputs, ``[places in a tile, batch, tiles, features]``."""
+    outputs = (lax.conv_general_dilated(x, w, (1,), "VALID", dimension_numbers=channels_last(1)) for w in kernels)
+    return [_tiled(z[:, :positions]) for z in outputs]
 
 
 def _suits_winograd(x: Array, kernels: Sequence[Array]) -> bool:
@@ -138,27 +135,26 @@ def _suits_winograd(x: Array, kernels: Sequence[Array]) -> bool:
     return wide and max(map(len, kernels)) <= winograd.TAPS and taps >= 3 * features
 
 
-def _by_tiles(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
-    """Each kernel's outputs, ``[places in a tile, batch, tiles, features]``."""
+def _by_winograd(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
+    """`_directly`, with half the products."""
     joined = jnp.concatenate([jnp.pad(w, ((0, winograd.TAPS - len(w)), (0, 0), (0, 0))) for w in kernels], 2)
     outputs = jnp.split(winograd.correlate(x, joined), np.cumsum([w.shape[-1] for w in kernels])[:-1], -1)
     # A window of zeros must give 0 and not a rounding error, since an activation's slope may jump there.
     sizes = jnp.abs(x).max(2)
     live = [reduce(jnp.maximum, (sizes[:, tap : tap + positions] for tap in range(len(w)))) for w in kernels]
-    return [fill_padding(z, _interleaved(mask, len(z))) for z, mask in zip(outputs, live, strict=True)]
+    return [fill_padding(z, _tiled(mask)) for z, mask in zip(outputs, live, strict=True)]
 
 
-def _interleaved(array: Array, places: int) -> Array:
-    """``[batch, positions] -> [places in a tile, batch, tiles]``."""
-    return jnp.moveaxis(array.reshape(len(array), -1, places), -1, 0)
+def _tiled(array: Array) -> Array:
+    """``[batch, positions, ...] -> [places in a tile, batch, tiles, ...]``."""
+    return jnp.moveaxis(array.reshape(len(array), -1, winograd.TILE, *array.shape[2:]), 2, 0)
 
 
 def _first_maximum(y: Array) -> Array:
-    """The first position of the maximum or of a NaN, from two plain reductions: XLA's argmax is not vectorised."""
-    steps = y.shape[0] * y.shape[2]
-    times = _interleaved(jnp.arange(steps, dtype="float32")[None], len(y))[..., None]
-    top = y.max((0, 2), keepdims=True)
-    return jnp.where(jnp.isnan(y), times - steps, jnp.where(y == top, times, steps)).min((0, 2)).astype("int32") % steps
+    """The position of the first maximum, by tile and then by place, since XLA does not vectorise an argmax."""
+    tile = reduce(jnp.maximum, y).argmax(1)
+    place = jnp.take_along_axis(y, tile[None, :, None], 2, mode="promise_in_bounds")[:, :, 0].argmax(0)
+    return (tile * winograd.TILE + place).astype("int32")
 
 
 def _at(array: Array, times: Array) -> Array:

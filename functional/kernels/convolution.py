@@ -15,6 +15,7 @@ import numpy as np
 from jax import Array
 
 from functional.activations import Identity
+from functional.kernels import canonical
 from functional.kernels.indexing import as_matrix, ends_swapped, framed, has_fixed_shape
 from functional.kernels.pooling import TunedPool, first_maximum, tiles
 from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
@@ -31,6 +32,11 @@ _MOST_ROWS, _MOST_VALUES = 1 << 20, 1 << 25  # in the patches, whose rows are li
 @dataclass(frozen=True)
 class TunedConv(Conv):
     """The tuned twin of `Conv`."""
+
+    def correlate(self, x: Array, w: Array, groups: int) -> Array:
+        if groups != 1 or not has_fixed_shape(x):
+            return super().correlate(x, w, groups)
+        return canonical.correlate(x, w, self.strides, self.pads(x.shape), self.dilations)
 
     def apply(self, params: Params, x: Array) -> Array:
         cells = (1,) * len(self.kernel)

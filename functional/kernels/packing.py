@@ -18,9 +18,6 @@ from functional.layers.sequences import Bidirectional
 from functional.layers.vertices import ElementWise, Merge
 from functional.signals import Signal, fill_padding, masked
 
-_FEWEST_LANES = 8
-_SMALLEST_PRODUCT = 1 << 17  # multiplications in one step's ``h @ u``; below that, twice the steps cost too much
-
 
 class _Plan(NamedTuple):
     """Where each step ``[batch, time]`` lies among the flattened ``[time, lanes]``, and the reverse."""
@@ -59,10 +56,7 @@ class TunedBidirectional(Bidirectional):
 
 
 def _suits(layer: TunedRecurrent, x: Signal) -> bool:
-    if layer.on_padding == "ignore" or not layer.suits(x):
-        return False
-    lanes = len(x.value) // 2
-    return lanes >= _FEWEST_LANES and lanes * layer.gates * layer.features**2 >= _SMALLEST_PRODUCT
+    return layer.on_padding != "ignore" and layer.suits(x) and layer.worth_halving(len(x.value))
 
 
 def _plan(kept: Array) -> _Plan:

@@ -47,14 +47,14 @@ def first_maximum(y: Array, axes: tuple[int, ...]) -> Array:
 
 
 def _keep_winner(y: Array, axes: tuple[int, ...]) -> tuple[Array, tuple[Array, Array]]:
-    top, cells = first_maximum(y, axes), _cells(y, axes)
-    winner = jnp.zeros_like(top)
-    for number in reversed(range(len(cells))):
-        winner = jnp.where(cells[number] == top, number, winner)
+    cells = _cells(y, axes)
+    best, winner = cells[0], jnp.zeros_like(cells[0])
+    for number, cell in enumerate(cells[1:], 1):  # not by equality: XLA may round a cell in two ways
+        best, winner = jnp.maximum(best, cell), jnp.where(cell > best, number, winner)
     numbers = jnp.arange(len(cells), dtype=y.dtype).reshape(
         [n if axis in axes else 1 for axis, n in enumerate(y.shape)]
     )
-    return top, (winner, numbers)
+    return first_maximum(y, axes), (winner, numbers)
 
 
 def _reward_winner(axes: tuple[int, ...], saved: tuple[Array, Array], cotangent: Array) -> tuple[Array]:

@@ -16,7 +16,7 @@ from functional.layers.vertices import Merge
 from functional.signals import Signal, fill_padding, masked
 
 _FEWEST_STEPS = 2
-_SMALLEST_HALF = 8
+_SMALLEST_HALF, _SMALLEST_PRODUCT = 8, 1 << 17  # examples, and multiplications in one step's ``h @ u``
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +50,10 @@ class TunedRecurrent(Recurrent):
         sequence = has_fixed_shape(x.value) and x.value.ndim == 3 and x.value.shape[1] >= _FEWEST_STEPS
         return sequence and (x.mask is None or x.mask.shape == x.value.shape[:2])
 
+    def worth_halving(self, batch: int) -> bool:
+        """Whether half of ``batch`` still gives a step enough work to outweigh the loop's own cost."""
+        return batch // 2 >= _SMALLEST_HALF and batch // 2 * self.gates * self.features**2 >= _SMALLEST_PRODUCT
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         (whole,) = (Merge().forward({}, {}, None, inputs, context)[0],) if self.steady else inputs
         if not self.suits(whole):
@@ -58,7 +62,7 @@ class TunedRecurrent(Recurrent):
         if self.steady:
             x, params = self._without_steady(params, inputs, mask)
         bias = jnp.broadcast_to(params["b"], (len(x), params["u"].shape[1]))
-        halves = self.halves and len(x) >= 2 * _SMALLEST_HALF
+        halves = self.halves and self.worth_halving(len(x))
         cuts = (slice(len(x) // 2), slice(len(x) // 2, None)) if halves else (slice(None),)
         parts = [self._run(params, *jax.tree.map(lambda a, cut=cut: a[cut], (bias, first, x, mask))) for cut in cuts]
         y, last = jax.tree.map(lambda *arrays: jnp.concatenate(arrays), *parts)

@@ -13,6 +13,7 @@ from jax import Array
 
 from functional.data.batch import Batch
 from functional.data.sources import ArrayBatches, Lookahead
+from functional.kernels.canonical import is_slow_in_a_loop
 from functional.kernels.compiling import tuned_jit
 from functional.kernels.indexing import row, with_row
 from functional.model import Model
@@ -62,15 +63,17 @@ class Dispatcher:
 
         It stops after a batch whose loss is not finite.
         """
-        start = time.perf_counter()
-        model, losses, done = _train_chunk(model, chunk.batches, np.int32(chunk.size))
+        start, parts, done, sound = time.perf_counter(), [], 0, True
         wanted, self._wanted_next = self._wanted_next, 0
-        while self._stream.waiting < wanted and self._stream.read_ahead() and not done.is_ready():
-            pass
-        losses = np.asarray(losses)[: int(done)]
+        while sound and done < chunk.size:
+            model, losses, reached = _train_chunk(model, chunk.batches, np.array([done, chunk.size], "int32"))
+            while self._stream.waiting < wanted and self._stream.read_ahead() and not reached.is_ready():
+                pass
+            parts.append(np.asarray(losses)[done : int(reached)])
+            done, sound = int(reached), bool(np.isfinite(parts[-1][-1]).all())
         rate = chunk.size / (time.perf_counter() - start)
         self._pace = int(max(1, rate * _SECONDS, min(_FEW_BATCHES, rate * _MOST_SECONDS)))
-        return model, losses
+        return model, np.concatenate(parts)
 
 
 def _capacity(batch: Batch) -> int:
@@ -106,8 +109,9 @@ def _fits(stack: Batch, batch: Batch) -> bool:
 
 
 @partial(tuned_jit, donate_argnums=0)
-def _train_chunk(model: Model, batches: Batch, size: Any) -> tuple[Model, Any, Any]:
-    capacity = len(jax.tree.leaves(batches)[0])
+def _train_chunk(model: Model, batches: Batch, span: Any) -> tuple[Model, Any, Any]:
+    """Train on one or more of the batches in ``span``. Returns their losses by index, and the next index."""
+    capacity, (first, stop) = len(jax.tree.leaves(batches)[0]), span
     train = jax.jit(lambda model, index: train_batch(model, row(batches, index)))
 
     def body(state: tuple[Model, Array, Array, Array]) -> tuple[Model, Array, Array, Array]:
@@ -115,7 +119,8 @@ def _train_chunk(model: Model, batches: Batch, size: Any) -> tuple[Model, Any, A
         model, latest = train(model, index)
         return model, with_row(losses, index, latest), index + 1, jnp.isfinite(latest).all()
 
-    first = jnp.int32(0)
-    latest = train.eval_shape(model, first)[1]
+    jaxpr, (_, latest) = jax.make_jaxpr(train, return_shape=True)(model, first)
     start = model, jnp.zeros((capacity, *latest.shape), latest.dtype), first, jnp.bool_(True)
-    return jax.lax.while_loop(lambda state: (state[2] < size) & state[3], body, start)[:3]
+    if jax.default_backend() == "cpu" and is_slow_in_a_loop(jaxpr):
+        return body(start)[:3]
+    return jax.lax.while_loop(lambda state: (state[2] < stop) & state[3], body, start)[:3]

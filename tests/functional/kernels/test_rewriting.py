@@ -1,6 +1,6 @@
 """What a rewrite must leave alone: other readers, subclasses, sharing, freezing, errors and transformations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import jax
 import numpy as np
@@ -10,7 +10,7 @@ import functional
 from functional import Graph, Input, Node, Output, Share, chain
 from functional.activations import ReLU, Softmax
 from functional.kernels import compiling, tune
-from functional.layers import LSTM, Conv, Dense, Flatten, GlobalPool, Merge, Pool
+from functional.layers import LSTM, Bidirectional, Conv, Dense, Flatten, GlobalPool, Merge, Pool, SimpleRNN
 from functional.losses import CrossEntropy
 from functional.optimizers import SGD
 
@@ -90,3 +90,16 @@ def test_an_unknown_compiler_option_is_dropped(monkeypatch):
     monkeypatch.setattr(compiling, "_CPU_OPTIONS", {"xla_cpu_no_such_option": True})
     monkeypatch.setattr(compiling, "_known_options", compiling._known_options.__wrapped__)
     assert compiling.tuned_jit(lambda x: x + 1)(1) == 2
+
+
+def test_the_kernels_know_every_option_of_the_layers_that_they_replace():
+    """A new option must be honoured by the tuned twin, or rule it out, before it is listed here."""
+    known = {
+        Bidirectional: "layer mode",
+        Conv: "features kernel activation use_bias groups stride dilation padding mask_rule zero_masked",
+        LSTM: "features activation gate peepholes on_padding reverse forget_bias",
+        Pool: "kernel kind p stride dilation padding count_padding ceil mask_rule zero_masked",
+        SimpleRNN: "features activation on_padding reverse",
+    }
+    for kind, names in known.items():
+        assert {field.name for field in fields(kind) if not field.name.endswith("_init")} == set(names.split())

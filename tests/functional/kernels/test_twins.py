@@ -77,7 +77,7 @@ def assert_twins(rng, nodes, x, mask=None, carry=None, *, mark):
 @seeds(5, 36)
 def test_recurrent_layers(seed):
     rng = np.random.default_rng(seed)
-    batch, steps, features = pick(rng, [1, 3, 17]), rng.integers(2, 7), int(rng.integers(1, 6))
+    steps, (batch, features) = rng.integers(2, 7), [(17, 64), (1, 2), (3, 5), (4, 1)][(seed + seed // 4) % 4]
     options = {"on_padding": ("hold", "reset", "ignore")[seed % 3], "reverse": pick(rng, [False, True])}
     gate = pick(rng, [activations.Sigmoid(), activations.HardSigmoid(0.2)])
     layer = LSTM(features, pick(rng, ANY), gate=gate, peepholes=seed % 2 == 0, **options)
@@ -131,7 +131,7 @@ def test_wide_convolutions_by_winograd(seed):
         nodes += [Node(f"conv{k}", conv, "x"), Node(f"max{k}", GlobalPool(), f"conv{k}")]
     nodes.append(Node("all", Merge(), [node.name for node in nodes[1::2]]))
     x, mask = rng.normal(size=(9, steps, 128)), draw_mask(rng, MASKS[(seed + 1) % 4], 9, steps)
-    assert_twins(rng, nodes, x, mask, mark="[4,9,")
+    assert_twins(rng, nodes, x, mask, mark="[5,128,129]")
 
 
 def test_winograd_keeps_zeros_exact_and_padding_out(rng):
@@ -171,6 +171,17 @@ def test_convolution_and_pooling_apart(seed):
     assert_twins(rng, nodes, rng.normal(size=(8, 7, 8, 2)), mark="ends_swapped")
 
 
+@seeds(2, 24)
+def test_gradients_of_a_convolution_in_channels_last_form(seed):
+    rng = np.random.default_rng(seed)
+    axes = seed % 3 + 1
+    kernel, stride, dilation = (tuple(rng.integers(1, 4, axes).tolist()) for _ in range(3))
+    padding = pick(rng, ["valid", "same", "causal", tuple(map(tuple, rng.integers(5, size=(axes, 2)).tolist()))])
+    conv = Conv(3, kernel, pick(rng, ANY), stride=stride, dilation=dilation, padding=padding)
+    x = rng.normal(size=(2, *rng.integers(7, 10, axes), 5))
+    assert_twins(rng, [Node("conv", conv, "x")], x, mark="name=correlate")
+
+
 def test_of_equal_values_the_first_gets_the_gradient(rng):
     x = rng.integers(2, size=(2, 5, 6, 3)).astype(float)
     assert_twins(rng, [Node("pool", Pool((2, 3)), "x")], x, mark="first_maximum")
@@ -192,13 +203,13 @@ def test_bidirectional_layers_packed_into_lanes(seed):
 @seeds(1, 8)
 def test_an_input_that_is_the_same_at_every_step(seed):
     rng = np.random.default_rng(seed)
-    batch = pick(rng, [3, 16])
+    batch, features = [(3, 2), (16, 64)][seed % 2]
     nodes = [
         Node("last", LastStep(), "x"),
         Node("repeated", RepeatOverTime(), ("last", "x")),
         Node("dense", Dense(2, pick(rng, ANY)), "x"),
         Node("all", Merge(), rng.permutation(["x", "repeated", "dense"]).tolist()),
-        Node("rnn", LSTM(3, on_padding=("hold", "reset", "ignore")[seed % 3]), "all"),
+        Node("rnn", LSTM(features, on_padding=("hold", "reset", "ignore")[seed % 3]), "all"),
     ]
     x, mask = rng.normal(size=(batch, 4, 3)), draw_mask(rng, MASKS[(seed + 3) % 4], batch, 4)
     assert_twins(rng, nodes, x, mask, mark="name=recur")

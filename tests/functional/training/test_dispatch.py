@@ -7,7 +7,8 @@ import pytest
 import functional
 from functional import Batch, Graph, Input
 from functional.data.sources import Lookahead
-from functional.layers import Dense
+from functional.kernels.canonical import is_slow_in_a_loop
+from functional.layers import Conv, Dense, Flatten
 from functional.losses import SquaredError
 from functional.optimizers import SGD
 
@@ -82,3 +83,13 @@ def test_an_error_in_reading_ahead_waits_for_its_turn():
 def test_the_train_step_runs_inside_a_jit_of_the_user_even_on_constants(model, arrays):
     batch = arrays[0][:2], arrays[1][:2]
     assert jax.jit(lambda: functional.train_step(model, batch)[1])() == pytest.approx(step_by_step(model, *batch)[0])
+
+
+def test_only_a_plain_convolution_is_kept_out_of_the_loop_and_it_trains_the_same(rng):
+    layers = {"conv": Conv(2, (2,)), "flat": Flatten(), "out": Dense(1)}
+    tuned = functional.init(Graph.sequential(Input("x", (4, 3)), layers, loss=SquaredError()), optimizer=SGD())
+    plain, data = tuned.with_numerics(tuned=False), (rng.normal(size=(40, 4, 3)), rng.normal(size=(40, 1)))
+    assert [is_slow_in_a_loop(jax.make_jaxpr(functional.train_step)(m, data)) for m in (tuned, plain)] == [False, True]
+    looped, single = (functional.fit(m, data, batch_size=2)[1].loss for m in (tuned, plain))
+    assert len(single) == 20
+    np.testing.assert_allclose(single, looped, rtol=1e-4, atol=1e-6)
