@@ -15,6 +15,7 @@ from compat.dl4j.inputs import InputType
 from compat.dl4j.javalike import JavaList, JavaMap
 from compat.dl4j.networks.arguments import as_arrays, batches, is_array_list, is_iterator, split_flags, varargs
 from compat.dl4j.networks.layers import NetworkLayer
+from compat.dl4j.networks.passes import Arrays
 from compat.dl4j.networks.training import Training
 from compat.dl4j.networks.views import Gradient, Pair
 from compat.errors import ConversionError
@@ -320,6 +321,11 @@ class ComputationGraph(Network):
                 return JavaList(self._outputs(inputs, *masks[:2], training=training))
         return JavaList(self._outputs(tuple(given), training=training))
 
+    def _outputs(self, inputs: Any, masks: Any = None, label_masks: Any = None, training: bool = False) -> Arrays:
+        outputs = super()._outputs(inputs, masks, label_masks, training)
+        self.clearLayerMaskArrays()  # a graph's stored masks serve for one output
+        return outputs
+
     def outputSingle(self, *arguments: Any) -> NDArray[Any]:
         """`output`, for a graph that has just one."""
         if self.getNumOutputArrays() != 1:
@@ -342,7 +348,8 @@ class ComputationGraph(Network):
         self._backpropagate(varargs(epsilons), self._conf.tbpttBackLength if self._is_truncated else None)
         if self._is_truncated and not self._conf.release.flat_hyperparameters:
             self.rnnClearPreviousState()
-        gradient: Gradient = self._gradient
+        gradient = self.gradient()
+        assert gradient is not None
         return gradient
 
     def rnnTimeStep(self, *inputs: Any) -> JavaList[NDArray[Any]]:

@@ -1,6 +1,6 @@
 """A network's forward and backward passes, its scores and its recurrent state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -45,8 +45,8 @@ class Passes(Holder):
         self._window_end: dict[str, Carry] = {}
         self._draws = 0
         self._score: Any = 0.0
-        self._gradient: Any = None
-        """A `Gradient`, or a function that makes it."""
+        self._gradient: Gradient | Callable[[], Gradient] | None = None
+        self._gradient_is_lent = False
         self.clear()
 
     # Stored arrays
@@ -138,8 +138,8 @@ class Passes(Holder):
             self._keep(self.model.replace(statistics=statistics))
 
     def _outputs(self, inputs: Any, masks: Any = None, label_masks: Any = None, training: bool = False) -> Arrays:
-        masks, label_masks = masks if masks is not None else self._stored.input_mask, as_arrays(label_masks)
-        self._counted(label_masks, "label mask")
+        masks = self._stored.input_mask if masks is None else masks
+        label_masks = self._counted(as_arrays(label_masks), "label mask") or self._stored.label_mask
         outputs, self._last_pass, _ = self._run(Batch(inputs, None, masks), training=training)
         for port, y, mask in zip(self.model.graph.outputs, outputs, label_masks, strict=False):
             if mask is not None and port.loss is not None:
@@ -197,13 +197,12 @@ class Passes(Holder):
         """The last gradient: summed over the examples, with no penalties. After ``fit``, what that subtracted."""
         if callable(self._gradient):
             self._gradient = self._gradient()
-        gradient: Gradient | None = self._gradient
-        return gradient
+        return self._gradient
 
     def getGradientsViewArray(self) -> NDArray[Any]:
-        if self.gradient() is None:
-            self._gradient = self._as_gradient()
-        return self._gradient.gradient()  # type: ignore[no-any-return]
+        """The flat gradient, which from now on every new gradient overwrites."""
+        self._gradient, self._gradient_is_lent = (gradient := self.gradient() or self._as_gradient()), True
+        return gradient.gradient()
 
     getFlattenedGradients = getGradientsViewArray
 
@@ -239,11 +238,20 @@ class Passes(Holder):
     def _take_gradients(self, grads: Gradients, batch: Batch, factor: int) -> Arrays:
         statistics = self.model.statistics if self._conf.release.statistics_in_gradient else {}
         moves = {node: difference(old, grads.statistics[node]) for node, old in statistics.items()}
-        self._gradient = self._as_gradient(jax.tree.map(lambda g: np.asarray(g) * factor, grads.params), moves)
+        self._set_gradient(
+            lambda: self._as_gradient(jax.tree.map(lambda g: np.asarray(g) * factor, grads.params), moves)
+        )
         return [
             np.asarray(grads.inputs[name]).reshape(np.shape(x)) * factor if name in grads.inputs else np.zeros_like(x)
             for name, x in batch.inputs.items()
         ]
+
+    def _set_gradient(self, make: Callable[[], Gradient]) -> None:
+        """The flat vector is made only when somebody can see it."""
+        if self._gradient_is_lent:
+            self.getGradientsViewArray()[:] = make().gradient()
+        else:
+            self._gradient = make
 
     def _as_gradient(self, *trees: Variables) -> Gradient:
         return Gradient(self._layout.flatten(*trees).astype(self.model.dtype), self._slots)

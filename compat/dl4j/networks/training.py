@@ -113,7 +113,8 @@ class Training(Passes):
             return self._as_gradient(*({node: difference(a[node], b[node]) for node in a} for a, b in pairs))
 
         self._keep(new)
-        self._gradient, self._score = subtracted, _Last(losses)
+        self._set_gradient(subtracted)
+        self._score = _Last(losses)
         if self._listeners:
             epoch = int(new.epoch)
             for iteration, self._score in enumerate(np.asarray(losses), int(first_step)):

@@ -62,7 +62,9 @@ def test_views_follow_training_and_copies_do_not():
     network = stack()
     view, state, model = network.getParam("0_W"), network.getUpdater().getStateViewArray(), network.model
     before, twin = network.params().copy(), network.clone()
+    step = network.getGradientsViewArray()
     network.fit(points())
+    assert_allclose(step, before - network.params(), atol=1e-7)
     assert_array_equal(view, network.model.params["layer0"]["w"])
     assert state.any()
     assert_allclose(network.gradient().gradient(), before - network.params(), atol=1e-7)
