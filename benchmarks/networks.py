@@ -7,7 +7,7 @@ import zoo
 from benchmarks import workloads
 from benchmarks.workloads import LEARNING_RATE
 from compat import dl4j
-from compat.dl4j import InputType
+from compat.dl4j import Activation, InputType
 from functional.edits import replace_layer
 from functional.layers import GlobalPool
 from functional.optimizers import Adam
@@ -32,7 +32,7 @@ def _settings(updater=None):
 
 
 def _output(w, kind=dl4j.OutputLayer):
-    return kind.Builder("MCXENT").nOut(w.classes).activation("softmax").build()
+    return kind.Builder(dl4j.LossFunction.MCXENT).nOut(w.classes).activation(Activation.SOFTMAX).build()
 
 
 def _sequential(input_type, layers, updater=None):
@@ -47,21 +47,21 @@ def _convolution(maps, kernel, padding, stride=1):
 
 
 def _mlp(w):
-    layers = [dl4j.DenseLayer.Builder().nOut(features).activation("tanh").build() for features in w.hidden]
+    layers = [dl4j.DenseLayer.Builder().nOut(features).activation(Activation.TANH).build() for features in w.hidden]
     return _sequential(InputType.feedForward(w.features), [*layers, _output(w)], dl4j.Nesterovs(LEARNING_RATE, 0.9))
 
 
 def _conv_net(w):
     layers = []
     for maps in w.maps:
-        layers.append(_convolution(maps, w.kernel, w.padding).activation("relu").build())
+        layers.append(_convolution(maps, w.kernel, w.padding).activation(Activation.RELU).build())
         layers.append(dl4j.SubsamplingLayer.Builder(dl4j.PoolingType.MAX).kernelSize(2, 2).stride(2, 2).build())
-    layers += [dl4j.DenseLayer.Builder().nOut(w.dense).activation("relu").build(), _output(w)]
+    layers += [dl4j.DenseLayer.Builder().nOut(w.dense).activation(Activation.RELU).build(), _output(w)]
     return _sequential(InputType.convolutional(w.size, w.size, w.channels), layers)
 
 
 def _res_net(w):
-    graph = _settings().activation("identity").graphBuilder().addInputs("image")
+    graph = _settings().activation(Activation.IDENTITY).graphBuilder().addInputs("image")
 
     def add(name, layer, source):
         graph.addLayer(name, layer.build(), source)
@@ -72,7 +72,7 @@ def _res_net(w):
         return add(f"{name}_norm", dl4j.BatchNormalization.Builder(), convolved)
 
     def relu(source):
-        return add(f"{source}_relu", dl4j.ActivationLayer.Builder().activation("relu"), source)
+        return add(f"{source}_relu", dl4j.ActivationLayer.Builder().activation(Activation.RELU), source)
 
     last = relu(normalised("stem", "image", w.maps[0], 3))
     for block, maps in enumerate(w.maps):
@@ -89,7 +89,7 @@ def _res_net(w):
 def char_lstm_configuration(w):
     """The DL4J configuration of a `CharLSTM`."""
     kind = dl4j.GravesLSTM if w.peepholes else dl4j.LSTM
-    layers = [kind.Builder().nOut(w.hidden).activation("tanh").build() for _ in range(2)]
+    layers = [kind.Builder().nOut(w.hidden).activation(Activation.TANH).build() for _ in range(2)]
     return _sequential(InputType.recurrent(w.classes), [*layers, _output(w, dl4j.RnnOutputLayer)])
 
 
