@@ -158,9 +158,8 @@ class NetworkUpdater(Optimizer):
         for node, arrays in tree.items():
             for penalty in graph[node].penalties:
                 if after == (isinstance(penalty, Decay) or self.pipeline != "new"):
-                    arrays |= {
-                        name: arrays[name] + slope(penalty, node, name) for name in penalty.names if name in arrays
-                    }
+                    for name in filter(arrays.__contains__, penalty.names):  # a name may be listed twice
+                        arrays[name] += slope(penalty, node, name)
         return tree
 
     def _init(self, params: Variables) -> UpdaterState:

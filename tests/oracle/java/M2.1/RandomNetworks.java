@@ -99,7 +99,8 @@ public final class RandomNetworks {
         IUpdater updater = pick(new Sgd(0.02), new Nesterovs(0.01, 0.8), new AdaGrad(0.02, EPSILON),
                 new RmsProp(0.005, 0.9, EPSILON), new AdaDelta(0.9, 1e-5), new Adam(0.01, 0.8, 0.95, EPSILON),
                 new Nadam(0.005, 0.8, 0.95, EPSILON), new AMSGrad(0.01, 0.8, 0.7, EPSILON));
-        if (chance(0.25) && updater.hasLearningRate()) {
+        // DL4J loses AdaGrad's schedule when it copies the updater, and then trains to NaN.
+        if (chance(0.25) && updater.hasLearningRate() && !(updater instanceof AdaGrad)) {
             updater.setLrAndSchedule(Double.NaN, schedule);
         }
         return updater;
