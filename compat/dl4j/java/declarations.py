@@ -151,8 +151,7 @@ class Unit:
             elif (
                 node.type in _METHODS
                 or self._is_loose_field(node, has_methods)
-                or node.type == "ERROR"
-                and node.of_type(*_METHODS)
+                or (node.type == "ERROR" and node.of_type(*_METHODS))
             ):
                 self.top.take(node)
             elif node.type not in CLASSES:

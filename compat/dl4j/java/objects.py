@@ -393,4 +393,7 @@ def _is_setter(method: Method, name: str) -> bool:
     """Whether it stores its parameter in the field ``name``."""
     if len(method.parameters) != 1 or method.is_constructor:
         return False
-    return bool(re.search(rf"\b{re.escape(name)}\s*=\s*{re.escape(method.parameters[0].name)}\s*;", method.node.text))
+    is_named = method.name.lower() == f"set{name.lower()}"
+    return is_named or bool(
+        re.search(rf"\b{re.escape(name)}\s*=\s*{re.escape(method.parameters[0].name)}\s*;", method.node.text)
+    )

@@ -78,10 +78,12 @@ def test_bare_methods_with_fields():
 def test_sibling_files(tmp_path):
     files = {
         "app/Net.java": "package app; import app.util.Sizes; import static app.util.Sizes.twice;"
-        f"class Net extends Base {{ Object make() {{ return {network('twice(Sizes.N) + extra + new Data().size()')}; }} }}",
+        "class Net extends Base {"
+        f" Object make() {{ return {network('twice(Sizes.N) + extra + new Data().size()')}; }} }}",
         "app/Base.java": "package app; class Base { protected int extra = 1; }",
         "app/Data.java": "package app; class Data { int size() { return Files.lines(path).count(); } }",
-        "app/util/Sizes.java": "package app.util; class Sizes { static final int N = 3; static int twice(int n) { return 2 * n; } }",
+        "app/util/Sizes.java": "package app.util; class Sizes { static final int N = 3;"
+        "static int twice(int n) { return 2 * n; } }",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -163,7 +165,8 @@ FREE_NAMES |= {
     "TBPTT_SIZE": 25,
 }
 COMPLETE = {
-    "dl4j-graphs.txt": "testWriteCGModelInputStream testAddOutput testLSTMWithSubset testElementWiseVertexForwardSubtract "
+    "dl4j-graphs.txt": "testWriteCGModelInputStream testAddOutput testLSTMWithSubset "
+    "testElementWiseVertexForwardSubtract "
     "testWithPreprocessorsCG buildCNNGraph createComputationGraph testSerializationCompGraph "
     + " ".join(f"testRnnTimeStep.{name}#{n}" for name in ("conf", "conf2") for n in (1, 2, 3)),
     "dl4j-gradient-checks.txt": "testGradientCnnFfRnn testPreTraining confBidirectional confForwards "

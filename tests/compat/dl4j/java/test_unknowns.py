@@ -61,13 +61,15 @@ def test_what_is_asked_for(statements, expected):
 
 
 def test_layer_sizes_are_given_as_one_list():
-    text = f"void make(int[] sizes) {{ {START} for (int i = 0; i < sizes.length; i++) b.layer({dense('sizes[i]')}); {END} }}"
+    loop = f"for (int i = 0; i < sizes.length; i++) b.layer({dense('sizes[i]')});"
+    text = f"void make(int[] sizes) {{ {START} {loop} {END} }}"
     assert asked(text) == ["sizes"]
     assert widths(text, values={"sizes": [3, 4]}) == [3, 4]
 
 
 def test_values_take_the_declared_type():
-    text = f"Object make(double x, Activation f) {{ return {network('(int) (x / 2 * 2)').replace('.nIn', '.activation(f).nIn')}; }}"
+    built = network("(int) (x / 2 * 2)").replace(".nIn", ".activation(f).nIn")
+    text = f"Object make(double x, Activation f) {{ return {built}; }}"
     conf = read_configuration(text, values={"x": 5, "f": "TANH"})
     assert (conf.confs[0].layer.nOut, conf.release.name) == (5, "1.0.0-M2.1")
     assert "x is declared as double" in refusal(text, values={"x": "five", "f": "TANH"})
@@ -184,7 +186,8 @@ def test_limits_on_calls_and_passes():
 
 def test_classes_that_touch_files_are_out_of_reach(tmp_path):
     target = tmp_path / "written.zip"
-    text = f'Object conf = {network(3)}; MultiLayerNetwork net = new MultiLayerNetwork(conf); net.init(); net.save("{target}"); ModelSerializer.writeModel(net, "{target}", true);'
+    text = f"""MultiLayerNetwork net = new MultiLayerNetwork({network(3)}); net.init();
+        net.save("{target}"); ModelSerializer.writeModel(net, "{target}", true);"""
     assert widths(text) == [3]
     assert not target.exists()
 
