@@ -43,8 +43,8 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> Any:
         return [_convolve_volumes(*inputs, **params)]
     if name == "sort" and params["num_keys"] == 1:
         return _sort(inputs, params["dimension"])
-    if name == "dynamic_slice" and any(map(jax.export.is_symbolic_dim, params["slice_sizes"])):
-        return [_slice_freely(inputs[0], inputs[1:], params["slice_sizes"])]
+    if name == "gather" and inputs[1].ndim == 1 and not params["dimension_numbers"].collapsed_slice_dims:
+        return [_slice_freely(inputs[0], inputs[1], params["dimension_numbers"].start_index_map, params["slice_sizes"])]
     if name == "scan":
         params = params | {"jaxpr": jax.make_jaxpr(partial(replay, params["jaxpr"]))(*params["jaxpr"].in_avals)}
     results = equation.primitive.bind(*inputs, **params)
@@ -115,10 +115,11 @@ def _sort(arrays: list[Array], axis: int) -> list[Array]:
     return [y.sum(axis + 1).astype(x.dtype) for x, y in zip(arrays, picked, strict=True)]
 
 
-def _slice_freely(x: Array, starts: list[Any], sizes: tuple[Any, ...]) -> Array:
-    """By gathering, since jax2onnx's dynamic slice must have fixed sizes."""
-    for axis, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+def _slice_freely(x: Array, starts: Array, axes: tuple[int, ...], sizes: tuple[Any, ...]) -> Array:
+    """Row by row, since a slice that jax2onnx gathers in one piece must have fixed sizes."""
+    for axis, size in enumerate(sizes):
         if size != x.shape[axis]:
+            start = lax.index_in_dim(starts, axes.index(axis), keepdims=False) if axis in axes else 0
             first = lax.convert_element_type(start, "int32")
             places = lax.add(lax.broadcasted_iota("int32", (size, 1), 0), first)
             others = tuple(other for other in range(x.ndim) if other != axis)

@@ -34,7 +34,7 @@ def test_zoo(check_export, rng, architecture):
 
 @pytest.mark.parametrize("case", cases(case for case in recordings(having="output_0") if "model.zip" in case))
 def test_dl4j(check_export, case):
-    model = compat.load(case.files["model.zip"])
+    model = compat.load(case.files["model.zip"], version=case.release)
     names = [port.name for port in model.graph.inputs]
     arrays = dict(zip(names, case.arrays("input"), strict=True))
     masks = {}
