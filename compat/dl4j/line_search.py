@@ -40,7 +40,7 @@ class LineSearch(Static):
         direction, state = self._direction(step, grad, state, params)
         search = optax.scale_by_backtracking_linesearch(max(self.trials, 1), decrease_factor=_SHRINK)
         step, found = search.update(direction, search.init(params), params, value=value, grad=grad, value_fn=value_fn)
-        fell = found.info.decrease_error <= 0  # type: ignore[union-attr]
+        fell = found.info.decrease_error <= 0
         if self.algorithm != "LINE_GRADIENT_DESCENT":  # a memory that leads nowhere is forgotten
             state = optax.tree.where(fell, state, self.init(params))
         return jax.tree.map(lambda x: jnp.where(fell, x, 0), step), state

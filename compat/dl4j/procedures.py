@@ -41,7 +41,7 @@ def extended(updater: NetworkUpdater, conf: NetworkConfiguration) -> NetworkUpda
         search = LineSearch(str(settings.optimizationAlgo), settings.maxNumLineSearchIterations)
     elif not any(each.idle for layer in updater.layers for each in layer.treatments):
         return updater
-    values = _plain_fields(updater) | ({"moves_statistics": False} if search else {})
+    values = _plain_fields(updater, moves_statistics=updater.moves_statistics and search is None)
     return ExtendedUpdater(**values, search=search, normalises_pretraining=conf.release.normalises_pretraining)
 
 
@@ -148,7 +148,7 @@ class ExtendedUpdater(NetworkUpdater):
         )
         if not self.applies_penalties:  # they are in the gradient already
             graph = replace(graph, nodes=tuple(replace(node, penalties=()) for node in graph.nodes))
-        plain: Any = NetworkUpdater(**_plain_fields(self) | {"layers": layers}).transformation(graph)
+        plain: Any = NetworkUpdater(**_plain_fields(self, layers=layers)).transformation(graph)
 
         def update(grads: Any, state: Any, params: Any = None, *, clock: Any, batch_size: int, **extras: Any) -> Any:
             grads = grads if self.mini_batch else jax.tree.map(lambda g: g * batch_size, grads)
@@ -168,7 +168,7 @@ def keep_pretraining(model: Model, name: str, part: Model) -> Model:
     extension = _extension(model)
     extension = extension._replace(pretraining=extension.pretraining | {name: (part.step, part.opt_state)})
     params = overlay(model.params, {name: part.params[name]})
-    return model.replace(params=params, opt_state=(*model.opt_state[:-1], extension))  # type: ignore[index]
+    return model.replace(params=params, opt_state=(*model.opt_state[:-1], extension))
 
 
 def _extension(model: Model) -> Extension:
@@ -177,9 +177,9 @@ def _extension(model: Model) -> Extension:
             "this model pretrains as it fits, which needs its own updater. With another optimiser, call "
             "functional.pretrain, and train model.replace(procedure=functional.Standard())"
         )
-    extension: Extension = model.opt_state[-1]  # type: ignore[index, assignment]
+    extension: Extension = model.opt_state[-1]
     return extension
 
 
-def _plain_fields(updater: NetworkUpdater) -> dict[str, Any]:
-    return {field.name: getattr(updater, field.name) for field in fields(NetworkUpdater)}
+def _plain_fields(updater: NetworkUpdater, **changes: Any) -> dict[str, Any]:
+    return {field.name: getattr(updater, field.name) for field in fields(NetworkUpdater)} | changes

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from enum import auto
 from itertools import count
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from compat.dl4j.javalike import JavaEnum, JavaMap
 from compat.dl4j.networks.arguments import batches, rewind
@@ -33,7 +33,7 @@ class EarlyStoppingConfiguration:
             if name not in EarlyStoppingConfiguration.__dataclass_fields__:
                 raise AttributeError(f"EarlyStoppingConfiguration.Builder has no method {name!r}")
 
-            def setter(*values: Any) -> Self:
+            def setter(*values: Any) -> Any:
                 listed = tuple(values[0]) if len(values) == 1 and isinstance(values[0], list) else values
                 setattr(self._draft, name, listed if name.endswith("Conditions") else values[0])
                 return self

@@ -1,7 +1,7 @@
 """`GradientCheckUtil`."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Self
+from typing import Any
 
 from compat.dl4j.networks.layers import NetworkLayer
 from compat.dl4j.networks.networks import Network
@@ -16,8 +16,8 @@ class CheckConfig:
     def __init__(self) -> None:
         self.arguments: dict[str, Any] = {}
 
-    def __getattr__(self, name: str) -> Callable[[Any], Self]:
-        def setter(value: Any) -> Self:
+    def __getattr__(self, name: str) -> Callable[[Any], "CheckConfig"]:
+        def setter(value: Any) -> "CheckConfig":
             self.arguments[{"inputs": "input", "print": "printResults"}.get(name, name)] = value
             return self
 

@@ -227,7 +227,7 @@ class NetworkLayer:
 
     def reconstructionProbability(self, features: Any, numSamples: int) -> NDArray[Any]:
         """The exponential of `reconstructionLogProbability`, in float64."""
-        return np.exp(self.reconstructionLogProbability(features, numSamples).astype(float))
+        return np.asarray(np.exp(self.reconstructionLogProbability(features, numSamples), dtype=float))
 
     def reconstructionError(self, features: Any) -> NDArray[Any]:
         """The loss between each example and the decoding of its mean code, ``[batch, 1]``."""
@@ -311,7 +311,7 @@ class ParamInitializer:
     layer: Layer
 
     def _slots(self, given: Any) -> tuple[Slot, ...]:
-        layer: Layer = given.layer if isinstance(given, NeuralNetConfiguration) else given or self.layer
+        layer: Layer = (given.layer if isinstance(given, NeuralNetConfiguration) else given) or self.layer
         return layer.slots(NEWEST)
 
     def numParams(self, conf: Any = None) -> int:

@@ -1,7 +1,6 @@
 """`MultiLayerNetwork` and `ComputationGraph`. They differ only in how their methods are called."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from compat.dl4j.networks.training import Training
 from compat.dl4j.networks.views import Gradient, Pair
 from compat.errors import ConversionError
 from compat.sources import SourceFile
-from functional import Batch, Input
+from functional import Batch, Spec
 from functional.shapes import infer_specs
 from functional.summaries import format_table, summary_footer
 from functional.training.truncation import WindowError
@@ -65,17 +64,20 @@ class Network(Training):
     def summary(self, *inputTypes: Any) -> str:
         """A table of the layers and vertices. Input types fill in the sizes that the configuration leaves open."""
         model, types = self.model, [kind for kind in _types(inputTypes) if kind is not None]
-        graph = model.graph
         if types:
-            self._counted(types, "input type")
-            graph = replace(graph, inputs=tuple(map(_typed, graph.inputs, types)))
-        specs, rows = infer_specs(graph) if types else _known_specs(graph), []
+            shapes = {name: (None, *kind.shape) for name, kind in self._conf.clone().infer_types(types).items()}
+        else:
+            specs: dict[str, Any] = _known_specs(model.graph)
+            shapes = {
+                name: port.outer_shape(s.shape) for name, port in self._ports.items() if (s := specs.get(port.name))
+            }
+        rows: list[tuple[str, ...]] = []
         for name, vertex, inputs in self._conf.topology().steps:
-            port, slots = self._ports[name], [slot for node, slot, _ in self._layout.entries if node == name]
-            shape = list(port.outer_shape(spec.shape)) if (spec := specs.get(port.name)) else "?"
+            shape = Spec(shapes[name]) if name in shapes else "?"
+            slots = [slot for node, slot, _ in self._layout.entries if node == name]
             arrays = ", ".join(f"{slot.key} {list(slot.shape)}" for slot in slots)
             count = f"{sum(slot.size for slot in slots):,}"
-            rows.append((name, _kind(vertex), ", ".join(inputs), str(shape).replace("None", "?"), arrays, count))
+            rows.append((name, _kind(vertex), ", ".join(inputs), str(shape), arrays, count))
         headings = ("Name", "Type", "Inputs", "Output shape", "Arrays", "Parameters")
         return "\n".join([format_table(headings, rows, text_columns=5), *summary_footer(model)])
 
@@ -84,7 +86,8 @@ class Network(Training):
     def doEvaluation(self, data: Any, *evaluations: Any) -> JavaList[Any]:
         """Give each evaluation the first output's labels and predictions for all of ``data``."""
         given = JavaList(evaluations[0] if len(evaluations) == 1 and isinstance(evaluations[0], list) else evaluations)
-        return self._evaluate(data, {0: given})[0]
+        self._evaluate(data, {0: given})
+        return given
 
     def evaluate(self, data: Any, labels: Any = None, topN: int = 1) -> Any:
         """An `Evaluation` of the first output. With ``{output index: evaluations}`` for ``labels``, fills those in."""
@@ -176,9 +179,10 @@ class MultiLayerNetwork(Network):
     def output(self, features: Any, *arguments: Any) -> NDArray[Any]:
         """``(features[, train][, featuresMask, labelsMask])`` or ``(iterator[, train])``: the last layer's output."""
         flags, masks = split_flags(arguments)
+        mask, label_mask = (*masks, None, None)[:2]
         if is_iterator(features):
             return self._all_outputs(features, any(flags))[0]
-        return self._outputs(features, *masks[:2], training=any(flags))[0]
+        return self._outputs(features, mask, label_mask, any(flags))[0]
 
     def activate(self, *arguments: Any) -> NDArray[Any]:
         """``([features][, train])``: `output`, by its name on a layer."""
@@ -318,7 +322,8 @@ class ComputationGraph(Network):
                 found = self._activations(inputs, training, names, masks=(*masks, None)[0])[0]
                 return JavaList(found[name] for name in names)
             case [inputs, *masks] if is_array_list(inputs):
-                return JavaList(self._outputs(inputs, *masks[:2], training=training))
+                mask, label_mask = (*masks, None, None)[:2]
+                return JavaList(self._outputs(inputs, mask, label_mask, training))
         return JavaList(self._outputs(tuple(given), training=training))
 
     def _outputs(self, inputs: Any, masks: Any = None, label_masks: Any = None, training: bool = False) -> Arrays:
@@ -337,7 +342,7 @@ class ComputationGraph(Network):
         flags, given = split_flags(arguments)
         last = next((item for item in given if isinstance(item, int | np.integer)), None)
         inputs, names = [item for item in given if item is not last], list(self._ports)
-        names = names if last is None else names[: names.index(self._layer_name(last)) + 1]
+        names = names if last is None else names[: names.index(self._layer_name(int(last))) + 1]
         if len(flags) == 3:  # (train, excludeOutputLayers, includeNonLayerVertexActivations)
             names = [name for name in names if not (flags[1] and name in self._conf.networkOutputs)]
             names = [name for name in names if flags[2] or isinstance(self._conf.vertices[name], LayerVertex)]
@@ -365,16 +370,6 @@ class ComputationGraph(Network):
 
 def _types(given: tuple[Any, ...]) -> list[InputType]:
     return list(given[0] if len(given) == 1 and isinstance(given[0], list | tuple) else given)
-
-
-def _typed(port: Input, kind: InputType) -> Input:
-    """``port`` with the sizes of ``kind``. Where DL4J's types are untrue of the array, as for ids, it is left."""
-    if port.shape is None:
-        return Input(port.name, kind.shape, channels_first=kind.channels_first)
-    shape = replace(kind, channels_first=port.channels_first).shape
-    if port.ids or len(shape) != len(port.shape) or (kind.kind != "CNN" and 1 in port.shape):
-        return port
-    return replace(port, shape=shape)
 
 
 def _known_specs(graph: Any) -> dict[str, Any]:

@@ -180,8 +180,9 @@ class Passes(Holder):
 
     def scoreExamples(self, data: Any, addRegularizationTerms: bool = False) -> NDArray[Any]:
         """Each example's loss, ``[examples, 1]``, for a data set or an iterator."""
+        penalty = self.calcRegularizationScore() if addRegularizationTerms else 0
         parts = [np.asarray(differentiation.example_losses(self.model, self._named(batch))) for batch in batches(data)]
-        return np.concatenate(parts)[:, None] + (self.calcRegularizationScore() if addRegularizationTerms else 0)
+        return np.vstack([part[:, None] + penalty for part in parts])
 
     def calcRegularizationScore(self, backpropParamsOnly: bool = True) -> float:
         """The sum of the penalties."""
@@ -277,8 +278,8 @@ class Passes(Holder):
                 "call rnnClearPreviousState() first"
             )
         outputs, _, self._carry = self._run(Batch(inputs), carry=self._carry)
-        for index, (port, y) in enumerate(zip(graph.outputs, outputs, strict=True)):
-            if one_step and y.ndim == 3 and y.shape[axis := 2 if port.channels_first else 1] == 1:
+        for index, (output, y) in enumerate(zip(graph.outputs, outputs, strict=True)):
+            if one_step and y.ndim == 3 and y.shape[axis := 2 if output.channels_first else 1] == 1:
                 outputs[index] = y.squeeze(axis)
         return outputs
 

@@ -83,7 +83,7 @@ class MaxTimeIterationTerminationCondition(TerminationCondition):
     unit: TimeUnit = TimeUnit.SECONDS
 
     def initialize(self) -> None:
-        self._end = time.monotonic() + self.amount * self.unit.value
+        self._end = time.monotonic() + self.amount * float(self.unit.value)
 
     def terminate(self, score: float) -> bool:
         return time.monotonic() >= self._end

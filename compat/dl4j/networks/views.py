@@ -136,5 +136,5 @@ class Pair(NamedTuple):
     def getSecond(self) -> Any:
         return self.second
 
-    getLeft = getKey = getFirst
-    getRight = getValue = getSecond
+    getLeft = getKey = getFirst  # type: ignore[misc]
+    getRight = getValue = getSecond  # type: ignore[misc]

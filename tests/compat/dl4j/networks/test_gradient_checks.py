@@ -81,6 +81,7 @@ def test_a_wrong_gradient_fails_and_is_named(capsys):
     assert network.params().dtype == "float32"
 
 
+@pytest.mark.slow
 def test_video_through_convolution_dense_and_lstm(rng):
     conf = (
         spread(1)
@@ -101,6 +102,7 @@ def test_video_through_convolution_dense_and_lstm(rng):
     assert passes(network, rng.random((2, 50, 3)), one_hot_series(rng, 2, 3, 3))
 
 
+@pytest.mark.slow
 def test_a_subset_of_an_lstm(rng):
     builder = spread(1).graphBuilder().addInputs("in").setOutputs("out")
     builder.addLayer("lstm", d.GravesLSTM.Builder().nIn(2).nOut(4).build(), "in")
@@ -122,6 +124,7 @@ def alone(kind):
     return layer, params
 
 
+@pytest.mark.slow
 def test_each_half_of_a_bidirectional_lstm_is_an_lstm(rng):
     (plain, _), (both, params) = alone(d.GravesLSTM), alone(d.GravesBidirectionalLSTM)
     x, errors = rng.random((1, 2, 4)), rng.random((1, 3, 4))

@@ -49,7 +49,6 @@ def test_pretraining_on_the_digits_beats_the_mean_digit(layer, digits):
 
     before = error()
     network.pretrain(d.ViewIterator(d.DataSet(train), 50), 20)
-    print(f"squared error {before:.4f} -> {error():.4f}")
     assert error() < before / 3
     assert error() < 0.75 * ((train.mean(0) - held_out) ** 2).mean()
     assert network.getIterationCount() == 0
@@ -107,6 +106,7 @@ def test_every_kind_of_unit_trains(hidden, visible, rng):
     assert np.all(network.getParam("0_W").ravel("F") != before[:12])
 
 
+@slow
 def test_the_model_pretrains_a_batch_as_the_network_does_and_can_be_saved(tmp_path):
     layer = d.AutoEncoder.Builder(0).nIn(4).nOut(5).activation(d.Activation.SIGMOID).build()
     network = started(settings().list(layer, softmax(5)).pretrain(True).backprop(True).build())

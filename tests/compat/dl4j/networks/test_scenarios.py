@@ -92,6 +92,7 @@ def test_outputs_with_no_loss(rng):
     assert_array_equal(graph.output(a, b)[0], a - b)
 
 
+@pytest.mark.slow
 def test_a_preprocessor_of_one_s_own(rng):
     def build(*preprocessor):
         builder = settings().graphBuilder().addInputs("in").setInputTypes(d.InputType.recurrent(2))
@@ -108,6 +109,7 @@ def test_a_preprocessor_of_one_s_own(rng):
     assert graph.score() == pytest.approx(((graph.outputSingle(x) - y) ** 2).sum() / 2, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_text_cnn_learns(rng):
     old = (
         d.NeuralNetConfiguration.Builder()
@@ -133,6 +135,7 @@ def test_a_text_cnn_learns(rng):
     assert graph.feedForward(x, False)["all"].shape == (4, 6, 5, 1)
 
 
+@pytest.mark.slow
 def test_an_encoder_and_decoder_learn(rng):
     def lstm(n_in):
         return (
@@ -163,6 +166,7 @@ def test_an_encoder_and_decoder_learn(rng):
     assert "[?, 9, ?]" in graph.summary(d.InputType.recurrent(5), d.InputType.recurrent(5))
 
 
+@pytest.mark.slow
 def test_a_bidirectional_graph_is_the_same_after_bytes(rng):
     both = d.Bidirectional(d.Bidirectional.Mode.ADD, d.GravesLSTM.Builder().nIn(2).nOut(2).build())
     builder = settings().graphBuilder().addInputs("in").layer("0", both, "in")
@@ -182,6 +186,7 @@ def test_a_bidirectional_graph_is_the_same_after_bytes(rng):
     assert_array_equal(again.gradient().gradient(), graph.gradient().gradient())
 
 
+@pytest.mark.slow
 def test_fit_pretrains_a_graph_of_rbms_and_leaves_its_output(capsys):
     def rbm(n_in):
         builder = d.RBM.Builder(d.RBM.HiddenUnit.GAUSSIAN, d.RBM.VisibleUnit.GAUSSIAN).nIn(n_in).nOut(3)

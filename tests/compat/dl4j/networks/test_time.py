@@ -68,6 +68,7 @@ def test_each_window_descends_its_own_gradient_from_the_carried_state(rng):
     assert_allclose(network.params(), by_hand.params(), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_old_releases_drop_the_short_window(rng):
     builder = d.NeuralNetConfiguration.Builder(version="0.6.0").iterations(2).list(recurrent(d.GravesLSTM), head())
     network = started(builder.backpropType("TruncatedBPTT").tBPTTLength(3).pretrain(False).backprop(True).build())
