@@ -88,13 +88,7 @@ def converter_of(file: SourceFile) -> str | None:
     if file.path is not None and is_checkpoint(file.path):
         return None
     for package in _CONVERTERS:
-        try:
-            converter = import_module(f"{package}.loading")
-        except ModuleNotFoundError as error:
-            if f"{package}.loading".startswith(str(error.name)):
-                continue
-            raise
-        if converter.recognises(file):
+        if import_module(f"{package}.loading").recognises(file):
             return package
     raise foreign.refusal(file)
 

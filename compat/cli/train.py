@@ -114,7 +114,7 @@ def train(
         print_json(result | {"out": out and str(out)})
         return
     for name, value in evaluation.figures().items():
-        print(f"{part} {name} {value:.4f}" if 1e-3 <= abs(value) < 1e6 else f"{part} {name} {value:.4g}")
+        print(f"{part} {name} {value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{part} {name} {value:.4g}")
     note(f"Saved in {out}" if out else "The model was not saved: --out FOLDER keeps it.")
 
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from functional.data.cells import Row, fold, is_missing, looks_numeric, not_a_number, parse_number, split_rows
 from functional.files import decode_text
 
-_SEPARATORS = "\t;|,"  # where two fit equally the rarer wins, since a comma may be a decimal mark
+_SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _NOT_PLAIN = re.compile(r"[^-+.\deE|]")
@@ -209,7 +209,8 @@ def _find_separator(text: str) -> str:
         return numbers, len(full), min(width, 50) - numbers / len(full) if full else np.inf
 
     found = {separator: sample(separator) for separator in (*_SEPARATORS, " ")}
-    best = max(_SEPARATORS, key=lambda separator: found[separator][:2])
+    # Splitting at decimal commas yields numbers too, so a comma's count for less.
+    best = max(_SEPARATORS, key=lambda mark: (found[mark][0] * (0.6 if mark == "," else 1), found[mark][1]))
     if found[" "][0] >= max(found[best][0], 1) and found[" "][2] < found[best][2]:
         return " "
     return best if found[best][1] else ","

@@ -75,6 +75,10 @@ def test_what_is_wrong_or_ambiguous_is_named(text, message):
         read(text)
 
 
+def test_one_column_of_decimal_commas_is_not_split_at_them():
+    assert read("Fruit, 2024\ngrams;kind\n1.200,5;melon\n80,25;pear") == ([[1200.5], [80.25]], ["melon", "pear"])
+
+
 def test_options_settle_what_is_ambiguous():
     assert [read("a;b\n1,234;x", decimal=mark)[0] for mark in ",."] == [[[1.234]], [[1234]]]
     assert [len(read("0,1,2\n0.5,1.5,0", header=header)[0]) for header in (True, False)] == [1, 2]
