@@ -16,6 +16,11 @@ from compat.dl4j.wiring import Edge, Form, Wiring
 from compat.errors import ConversionError, located, warn
 from compat.limiting import enforce
 
+# Up to 0.4-rc3.4 these stood beside the layer, and were the ones that counted.
+_ONCE_SHARED = {"lr": "learningRate", "momentumAfter": "momentumSchedule"} | {
+    name: name for name in ("momentum", "l1", "l2", "rho", "rmsDecay")
+}
+
 
 class Optimization(Record):
     """The settings that DL4J repeats for every layer, though they are the network's."""
@@ -70,10 +75,22 @@ class NeuralNetConfiguration(Optimization, Document):
     layer: Layer | None = None
     iterationCount: int = 0
     epochCount: int = 0
-    ignored = ("variables", "pretrain", "useschedules", "constraingradienttounitnorm")
+    ignored = ("variables", "pretrain", "useschedules", "batchsize")
 
     Builder: ClassVar[type[Any]]
     ListBuilder: ClassVar[type[Any]]
+
+    def read_fields(self, data: dict[str, Any]) -> None:
+        shared = {key: data[key] for key in _ONCE_SHARED if key in data} if "lr" in data else {}
+        dropped = (*shared, "minimize") if shared else ()  # false was the default then, and meant nothing
+        super().read_fields({key: value for key, value in data.items() if key not in dropped})
+        if self.layer is None:
+            return
+        for key, value in shared.items():
+            if value is not None:
+                setattr(self.layer, _ONCE_SHARED[key], value)
+        if data.get("useSchedules") is False:
+            self.layer.learningRateSchedule = self.layer.momentumSchedule = None
 
     def settle(self, release: Release) -> None:
         if self.layer is not None:

@@ -12,7 +12,7 @@ from compat.dl4j.configuration import (
     NetworkConfiguration,
 )
 from compat.dl4j.releases import NEWEST, RELEASES, Release, release_named, release_of_keys
-from compat.errors import ConversionError
+from compat.errors import ConversionError, warn
 from compat.limiting import enforce
 
 Kind = TypeVar("Kind", bound=Document)
@@ -51,8 +51,11 @@ def read_document(kind: type[Kind], data: dict[str, Any], version: str | None = 
         raise ConversionError(f"this is not a {kind.__name__}: it has no {expected!r}")
     entries = list(_entries(data, 0))
     keys = {key for key, _ in entries}
-    wrapped = any(key == "layer" and isinstance(value, dict) and "@class" not in value for key, value in entries)
-    writer = NEWEST if "trainedAs" in data else release_of_keys(keys, wrapped)
+    wrapped = [value for key, value in entries if key == "layer" and isinstance(value, dict) and "@class" not in value]
+    keys |= {f"layer.{key}" for layer in wrapped for body in layer.values() if isinstance(body, dict) for key in body}
+    writer = NEWEST if "trainedAs" in data else release_of_keys(keys, bool(wrapped))
+    if writer.dialect == "shared rate":
+        warn("before 0.4-rc3.5 some updaters ignored their settings; training here follows 0.5.0's formulas")
     if writer.pipeline == "beta3" and ("legacyBatchScaledL2", True) in entries:
         writer = RELEASES["1.0.0-beta3-legacy" + ("" if data.get("legacyBatchScaledL2") else "-score")]
     document = kind.from_json(data)

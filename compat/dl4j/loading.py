@@ -157,10 +157,16 @@ def _load_archive(
     with archive.open(CONFIGURATION) as stream:
         conf, writer = _read_configuration(decode_text(stream.read()), version, given)
     model = to_model(_typed_like(conf, given), weights=given, stored_by=writer, **options)
+    flat = FlatLayout(conf, writer)
+    if given is None and flat.size:
+        warn("the network was saved before it had parameters, so they are drawn afresh")
     del given  # a large model's flat vector is freed before its updater state is read
     if with_state and _STATE in archive.names:
-        with archive.open(_STATE) as stream:
-            model = FlatLayout(conf, writer).with_state(model, read_array(stream))
+        state = _read_entry(archive, _STATE)
+        if state.size == flat.state_size:
+            model = flat.with_state(model, state)
+        else:  # as when the updater was changed before saving; the weights are good all the same
+            warn(f"{_STATE} has {state.size:,} values where the updaters keep {flat.state_size:,}; they start afresh")
     skipped = [name for name in archive.names if name in ("updater.bin", "preprocessor.bin") or name[:8] == "objects/"]
     if _NORMALIZER in archive.names:
         with archive.open(_NORMALIZER) as stream:
@@ -177,6 +183,11 @@ def _load_archive(
 def _read_configuration(text: str, version: str | None, weights: Any) -> tuple[NetworkConfiguration, Release]:
     data = parse(text)
     conf, writer = read_network(data, version)
+    if weights is not None and not writer.order_is_known:
+        raise ConversionError(
+            "before 0.4-rc3.4 the order of saved weights depended on ND4J's back end, which the file does not name: "
+            "pass version='0.4-rc3.4' to read them by columns, and check the predictions"
+        )
     if version or "trainedAs" in data or writer != NEWEST or weights is None or weights.ndim == 1:
         return conf, writer
     # The releases that store the vector as a row write the same JSON, yet differ in how some layers read it.
@@ -200,6 +211,9 @@ def _read_entry(archive: Archive, name: str) -> NDArray[Any]:
     if name not in archive.names:
         raise ConversionError(f"it has no {name}; to start from fresh weights, load its {CONFIGURATION} alone")
     with archive.open(name) as stream:
+        if not stream.read(1):  # how DL4J writes an array that it does not have
+            return np.zeros(0, "float32")
+        stream.seek(0)
         return read_array(stream)
 
 

@@ -42,6 +42,9 @@ class Release:
     checks_image_size: bool = True
 
     # Stored parameters
+    order_is_known: bool = True
+    """The first releases left the order of a matrix to ND4J's back end, which files do not name."""
+    convolution_by_columns: bool = False
     conv1d_kernel_first: bool = True
     depthwise_multiplier_first: bool = False
     variance_includes_eps: bool = False
@@ -54,6 +57,7 @@ class Release:
     """The rate and momentum are set on the layer, not on the updater, and penalties need ``regularization(true)``."""
     dist_selects_itself: bool = True
     overrides_n_in: bool = True
+    merges_penalties: bool = True
     iterations: int = 1
     pretrains_by_default: bool = False
     outputs_default_to_softmax: bool = True
@@ -73,7 +77,12 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
     "1.0.0-M2": {},
     "1.0.0-M1.1": {"doubles_samediff_gradients": False},
     "1.0.0-M1": {},
-    "1.0.0-beta7": {"conv1d_kernel_first": False, "locally_connected_transposes": False, "overrides_n_in": False},
+    "1.0.0-beta7": {
+        "conv1d_kernel_first": False,
+        "locally_connected_transposes": False,
+        "overrides_n_in": False,
+        "merges_penalties": False,
+    },
     "1.0.0-beta6": {"simple_rnn_resets_on_padding": False, "embedding_is_linear": False},
     "1.0.0-beta5": {"truncates_variance_scaling": False},
     "1.0.0-beta4": {"mean_pool_counts_padding": True},
@@ -127,6 +136,9 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
         "sums_score_without_minibatch": True,
     },
     "0.4.0": {},
+    "0.4-rc3.8": {"dialect": "damped", "convolution_by_columns": True},
+    "0.4-rc3.4": {"dialect": "shared rate", "stores_visible_bias": True},
+    "0.4-rc3.3": {"order_is_known": False},
 }
 
 RELEASES: dict[str, Release] = {}
@@ -153,7 +165,10 @@ _LAST_WITH_CALL = {
 
 def release_named(version: str) -> Release:
     """The release ``version``: ``"0.9.1"``, ``"1.0.0-beta3"``, or just ``"beta3"``."""
-    wanted = re.sub(r"^0\.4([-.]rc.*)?$", "0.4.0", str(version).lower().removeprefix("1.0.0-"))
+    wanted = str(version).lower().removeprefix("1.0.0-")
+    if early := re.fullmatch(r"0\.4(?:[-.]rc(\d)(?:\.(\d{1,2}))?(?:[-.].*)?)?", wanted):
+        candidate = (int(early[1] or 4), int(early[2] or 0))
+        wanted = next((f"0.4-rc3.{last}" for last in (3, 4, 8) if candidate <= (3, last)), "0.4.0")
     for name, release in RELEASES.items():
         if name.lower().removeprefix("1.0.0-") == wanted:
             return release
@@ -169,7 +184,10 @@ def release_of_calls(calls: Collection[str]) -> Release:
 
 
 def release_of_keys(keys: Collection[str], wrapped: bool) -> Release:
-    """The newest release whose JSON has these ``keys``, at any depth. ``wrapped`` layers have no ``@class``."""
+    """The newest release whose JSON has these ``keys``, at any depth.
+
+    ``wrapped`` layers have no ``@class``, and their keys are given a second time as ``layer.key``.
+    """
     marks = (
         ("1.0.0-M2.1", any(key in keys for key in ("timeDistributedFormat", "rnnDataFormat", "cnn2dDataFormat"))),
         ("1.0.0-beta6", not wrapped and ("regularization" in keys or ("dataType" in keys and "l2" not in keys))),
@@ -183,5 +201,8 @@ def release_of_keys(keys: Collection[str], wrapped: bool) -> Release:
         ("0.7.2", "activationFn" in keys),
         ("0.7.1", "lossFn" in keys and "customLossFunction" not in keys),
         ("0.6.0", "lossFn" in keys),
+        ("0.4-rc3.4", "layer.lr" in keys),
+        ("0.4-rc3.3", "lr" in keys),
+        ("0.4-rc3.8", "useSchedules" in keys or "timeSeriesLength" in keys),
     )
     return RELEASES[next((name for name, present in marks if present), "0.5.0")]

@@ -41,7 +41,7 @@ class Settings(Buildable):
     l1Bias: float | None = option(None, "biasL1", written=False)
     l2Bias: float | None = option(None, "biasL2", written=False)
     updater: Updater | None = option(written=False)
-    learningRate: float | None = option(written=False)
+    learningRate: float | None = option(None, "lr", written=False)
     biasLearningRate: float | None = option(written=False)
     learningRateSchedule: dict[int, float] | None = option(None, "learningRateAfter", written=False)
     momentum: float | None = option(written=False)

@@ -28,6 +28,10 @@ UNRECORDED = {
     "WeightInitNormalized": "removed in 0.7.0",
     "WeightInitSize": "removed in 0.7.0",
     "WeightInitVI": "removed in 0.7.0",
+    "KerasFlattenRnnPreprocessor": "made only by the Keras import",
+    "PermutePreprocessor": "made only by the Keras import",
+    "ReshapePreprocessor": "made only by the Keras import",
+    "TensorFlowCnnToFeedForwardPreProcessor": "made only by the Keras import",
     "BinomialSamplingPreProcessor": "random even in inference",
 }
 

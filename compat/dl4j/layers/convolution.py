@@ -1,6 +1,7 @@
 """Convolution layers. All of them store the bias before the weights."""
 
 import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import functional
@@ -30,7 +31,8 @@ class ConvolutionLayer(WindowLayer, FeedForwardLayer, wrapper="convolution"):
         return (*([bias(self.nOut)] if self.hasBias else []), *self.weight_slots(release))
 
     def weight_slots(self, release: Release) -> tuple[Slot, ...]:
-        return (Slot("W", "w", (self.nOut, self.nIn, *self.kernel), axes=(*range(2, self.axes + 2), 1, 0)),)
+        slot = Slot("W", "w", (self.nOut, self.nIn, *self.kernel), axes=(*range(2, self.axes + 2), 1, 0))
+        return (replace(slot, order="F") if release.convolution_by_columns else slot,)
 
     def convolution_options(self, wiring: Wiring, maps: int | None = None) -> dict[str, Any]:
         """The arguments of `functional`'s convolutions. ``maps`` replaces ``nOut`` in the fan-out."""
