@@ -22,7 +22,7 @@ def parse(text: str) -> dict[str, Any]:
     """The object that JSON or YAML ``text`` holds."""
     text = re.sub(r"(?m)^[ \t]*//.*", "", text.removeprefix("\ufeff"))  # people annotate their JSON
     try:
-        data = json.loads(text, strict=False) if text.lstrip().startswith(("{", "[")) else _parse_yaml(text)
+        data = _parse_json(text) if text.lstrip().startswith(("{", "[")) else _parse_yaml(text)
     except json.JSONDecodeError as error:
         raise ConversionError(f"line {error.lineno}: the JSON is damaged or cut short: {error.msg}") from error
     except (RecursionError, ValueError) as error:
@@ -51,6 +51,8 @@ def read_document(kind: type[Kind], data: dict[str, Any], version: str | None = 
         raise ConversionError(f"this is not a {kind.__name__}: it has no {expected!r}")
     entries = list(_entries(data, 0))
     keys = {key for key, _ in entries}
+    if keys & {"layerFactory", "weightShape"}:
+        raise ConversionError("this was written before DL4J 0.4, when layers had no settings; it is not supported")
     wrapped = [value for key, value in entries if key == "layer" and isinstance(value, dict) and "@class" not in value]
     keys |= {f"layer.{key}" for layer in wrapped for body in layer.values() if isinstance(body, dict) for key in body}
     writer = NEWEST if "trainedAs" in data else release_of_keys(keys, bool(wrapped))
@@ -81,6 +83,14 @@ def to_yaml(data: dict[str, Any]) -> str:
 
     Dumper.add_representer(dict, represent)
     return yaml.dump(json.loads(json.dumps(data)), Dumper=Dumper, sort_keys=False)
+
+
+def _parse_json(text: str) -> Any:
+    data, end = json.JSONDecoder(strict=False).raw_decode(text, len(text) - len(text.lstrip()))
+    if text[end:].strip():
+        line = text.count("\n", 0, end) + 1
+        warn(f"the JSON ends in line {line}; what follows is ignored, as it is by DL4J")
+    return data
 
 
 def _parse_yaml(text: str) -> Any:

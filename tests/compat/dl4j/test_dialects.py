@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import compat
-from compat.dl4j import MultiLayerConfiguration
+from compat.dl4j import MultiLayerConfiguration, WeightDecay
 from compat.dl4j.releases import release_named
 from tests.compat.dl4j.test_loading import FILES, assert_predicts, zipped
 
@@ -52,7 +52,18 @@ def test_settings_beside_the_layer_are_the_layers():
     text = old_network("dense", layer, lr=0.25, momentum=0.75, l2=0.5, useRegularization=True, minimize=False)
     with pytest.warns(compat.ConversionWarning, match="before 0.4-rc3.5"):
         read = MultiLayerConfiguration.fromJson(text.decode()).confs[0].layer
-    assert (read.iUpdater.learningRate, read.iUpdater.momentum, read.regularization[0].coeff) == (0.25, 0.75, 0.5)
+    assert (read.iUpdater.learningRate, read.iUpdater.momentum) == (0.25, 0.75)
+    assert read.regularization == [WeightDecay(0.5, False)]
+
+
+def test_what_came_before_0_4_is_refused():
+    with pytest.raises(compat.ConversionError, match="before DL4J 0.4"):
+        compat.load(old_network("RBM", {}, weightShape=[0, 0]))
+
+
+def test_text_after_the_json_is_ignored():
+    with pytest.warns(compat.ConversionWarning, match="what follows"):
+        assert_predicts(compat.load(zipped(FILES | {"configuration.json": FILES["configuration.json"] + b"\n}"})))
 
 
 def test_a_schedule_that_was_switched_off_stays_off():
