@@ -179,6 +179,8 @@ class ListBuilder(NetworkBuilder):
         self.preprocessors = convert(preprocessors, dict[int, InputPreProcessor])
         return self
 
+    setInputPreProcessors = inputPreProcessors
+
     def setInputType(self, given: InputType | None) -> Self:
         self.input_types = [] if given is None else _input_types([given])
         return self
@@ -270,6 +272,10 @@ class GraphBuilder(NetworkBuilder):
 
     def inputPreProcessor(self, name: str, preprocessor: InputPreProcessor) -> Self:
         self.preprocessors[name] = InputPreProcessor.coerce(preprocessor)
+        return self
+
+    def setInputPreProcessors(self, preprocessors: dict[str, InputPreProcessor]) -> Self:
+        self.preprocessors = convert(preprocessors, dict[str, InputPreProcessor])
         return self
 
     def removeVertex(self, name: str, removeConnections: bool = True) -> Self:

@@ -14,7 +14,8 @@ def add_block(graph: GraphBuilder, number: int, *rest: Any) -> GraphBuilder:
     """``addLayers(graph, number, [input,] kernel, nIn, nOut, pool[, poolStride])``. The names are DL4J's."""
     earlier = (f"{kind}_{number - 1}" for kind in ("maxpooling2d", "activation", "concatenate"))
     found = next((name for name in earlier if name in graph.getVertices()), "input")
-    source, kernel, inward, outward, pool, *stride = rest if isinstance(rest[0], str) else (found, *rest)
+    source = rest[0] if isinstance(rest[0], str) else found
+    kernel, inward, outward, pool, *stride = rest[isinstance(rest[0], str) :]
     linear = {"weightInitFn": "XAVIER", "activationFn": Activation.IDENTITY, "nOut": outward}
     window = {"convolutionMode": "Same"}
     block = {

@@ -117,6 +117,10 @@ def _listed(*items: Any) -> list[Any]:
     return list(items[0] if is_spread else items)
 
 
+def _counted(start: int, stop: int) -> list[int]:
+    return list(bounded(range(start, stop)))
+
+
 def _map_of(*items: Any) -> Map:
     table = Map(zip(items[::2], items[1::2], strict=True))
     table.kind = "Map"
@@ -250,8 +254,8 @@ STATICS: dict[str, Functions] = {
         "addAll": lambda items, *more: bounded(items).extend(_listed(*more)),
     },
     "IntStream": {
-        "range": lambda start, stop: list(bounded(range(start, stop))),
-        "rangeClosed": lambda start, stop: list(bounded(range(start, stop + 1))),
+        "range": _counted,
+        "rangeClosed": lambda start, stop: _counted(start, stop + 1),
         "of": lambda *items: list(items[0] if isinstance(items[0], list) else items),
     },
     "System": {"arraycopy": _copy_into},

@@ -24,6 +24,7 @@ from compat.limiting import enforce
 
 _LOOPS = ("for_statement", "enhanced_for_statement", "while_statement", "do_statement")
 _GIVES_UP = re.compile(r"\bthrow\b|System\.exit|\breturn;")
+_DEFAULT: list[Any] = [None]
 _BODIES = ("body", "consequence", "alternative")
 _PASSED_OVER = (*CLASSES, "assert_statement", "import_declaration", "package_declaration")
 
@@ -201,7 +202,7 @@ class Statements(Expressions):
         if any(group.type in ("ERROR", "MISSING") for group in groups):
             raise ConversionError("syntax error in this switch")
         labels: list[list[Node | None]] = [
-            [x for label in group.of_type("switch_label") for x in [*label.children] or [None]] for group in groups
+            [x for label in group.of_type("switch_label") for x in [*label.children] or _DEFAULT] for group in groups
         ]
         matches = [
             [value if isinstance(value, Unknown) else x and self._matches(value, x) for x in each] for each in labels
