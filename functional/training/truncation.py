@@ -1,6 +1,7 @@
 """Truncated backpropagation through time."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -133,6 +134,7 @@ def _common_length(feed: Feed) -> int:
     return next(iter(lengths.values()), 1)
 
 
+@lru_cache(maxsize=256)
 def require_forward_only(graph: Graph) -> None:
     """Refuse a graph in which state would have to pass from later steps to earlier ones."""
     for node in graph.nodes:
