@@ -57,7 +57,7 @@ def test_settings_beside_the_layer_are_the_layers():
 
 
 def test_what_came_before_0_4_is_refused():
-    with pytest.raises(compat.ConversionError, match="before DL4J 0.4"):
+    with pytest.raises(compat.ConversionError, match="layers had no settings"):
         compat.load(old_network("RBM", {}, weightShape=[0, 0]))
 
 
