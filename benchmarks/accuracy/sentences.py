@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
 RECIPES = {
     ("text_cnn", "trec"): Recipe(epochs=8, learning_rate=2e-3, lowercase=False, multiple=12),
     ("text_cnn", "mr"): Recipe(epochs=2, learning_rate=2e-3, lowercase=True, multiple=20),
-    ("bilstm", "trec"): Recipe(epochs=8, learning_rate=4e-3, lowercase=False, multiple=12),
+    ("bilstm", "trec"): Recipe(epochs=8, learning_rate=1e-2, lowercase=False, multiple=20),
 }
 Examples = np.ndarray[Any, Any]
 """Rows of a label and a text."""
