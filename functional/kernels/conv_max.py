@@ -152,7 +152,7 @@ def _tiled(array: Array) -> Array:
 
 def _first_maximum(y: Array) -> Array:
     """The position of the first maximum, by tile and then by place, since XLA does not vectorise an argmax."""
-    tile = reduce(jnp.maximum, y).argmax(1)
+    tile: Array = reduce(jnp.maximum, y).argmax(1)
     place = jnp.take_along_axis(y, tile[None, :, None], 2, mode="promise_in_bounds")[:, :, 0].argmax(0)
     return (tile * winograd.TILE + place).astype("int32")
 

@@ -1,7 +1,6 @@
 """Sequences of many lengths are padded to a few, and only where that changes no number."""
 
 import jax
-import numpy as np
 import pytest
 
 import functional
