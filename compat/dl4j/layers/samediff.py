@@ -214,7 +214,7 @@ class AttentionLayer(SameDiffLayer, abstract=True):
     projectInput: bool = False
 
     rank = 3
-    kept_settings = (SameDiffLayer.kept_settings or ())[1:]
+    kept_settings: ClassVar[tuple[str, ...] | None] = (SameDiffLayer.kept_settings or ())[1:]
 
     def settle(self, release: Release, **flags: Any) -> None:
         super().settle(release, **flags)
