@@ -128,8 +128,9 @@ public final class RandomNetworks {
             list.layer(new ConvolutionLayer.Builder(kernel, stride, padding).dilation(between(1, 2), between(1, 2))
                     .convolutionMode(mode).hasBias(chance(0.8)).nOut(between(2, 4)).activation(pick(ACTIVATIONS)).build());
         } else {
+            // With a bias, DL4J penalises it in place of the last weights.
             list.layer(new SeparableConvolution2D.Builder(kernel, stride, padding).depthMultiplier(between(1, 2))
-                    .convolutionMode(mode).nOut(between(2, 4)).activation(pick(ACTIVATIONS)).build());
+                    .hasBias(false).convolutionMode(mode).nOut(between(2, 4)).activation(pick(ACTIVATIONS)).build());
         }
         if (chance(0.3)) {
             list.layer(batchNorm());
