@@ -101,7 +101,7 @@ def test_every_kind_of_unit_trains(hidden, visible, rng):
     layer = d.RBM.Builder(hidden, visible).nIn(4).nOut(3).k(2).sparsity(0.1).lossFunction("MSE").build()
     network = started(settings(d.Updater.SGD).learningRate(0.01).list(layer).pretrain(True).backprop(False).build())
     before = network.params().copy()
-    network.fit(rng.random((5, 4)))
+    network.fit(rng.normal(size=(8, 4)))  # both signs, so that no rectified unit is always off
     assert np.isfinite(network.params()).all()
     assert np.all(network.getParam("0_W").ravel("F") != before[:12])
 
