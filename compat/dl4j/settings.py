@@ -12,10 +12,21 @@ from compat.dl4j.releases import Release
 from compat.dl4j.schedules import MapSchedule
 from compat.dl4j.updaters import IUpdater, Nesterovs, RatedUpdater, Updater
 from compat.dl4j.weights import Distribution, IWeightInit, NormalDistribution, WeightInitDistribution
+from compat.errors import warn
 
 _UPDATER_FIELDS = ("momentum", "rho", "rmsDecay", "adamMeanDecay", "adamVarDecay", "epsilon")
 _PENALTIES = (("regularization", "l1", "l2"), ("regularizationBias", "l1Bias", "l2Bias"))
 _TOGETHER = (("iUpdater", "updater"), ("iDropout", "dropOut"))  # two ways to say one thing
+
+
+def _merged(own: list[Regularization], given: list[Regularization]) -> list[Regularization]:
+    """A layer's own L1 or L2 beats the network's, but the network's weight decay is always added."""
+    own = own or given
+    plain = (L1Regularization, L2Regularization)
+    added = [each for each in given if not isinstance(each, plain) or type(each) not in map(type, own)]
+    if own is given and added:
+        warn("the network's weightDecay applies twice to each layer with no penalty of its own, as it does in DL4J")
+    return [*own, *(each.clone() for each in added)]
 
 
 class Settings(Buildable):
@@ -106,7 +117,7 @@ class Settings(Buildable):
             settings._prepare_to_inherit(release)
         for name, *_ in _PENALTIES:
             own, given = getattr(self, name) or [], getattr(network, name) or []
-            setattr(self, name, [*own, *(penalty for penalty in given if type(penalty) not in map(type, own))])
+            setattr(self, name, _merged(own, given) if release.merges_penalties else given or own)
         for name in Settings.fields:
             group = next((names for names in _TOGETHER if name in names), (name,))
             if not name.startswith("constrain") and all(getattr(self, member) is None for member in group):

@@ -34,6 +34,7 @@ from compat.dl4j.java.values import (
     skipped,
 )
 from compat.dl4j.javalike import JavaEnum
+from compat.dl4j.losses import ILossFunction
 from compat.errors import ConversionError
 
 _ONLY_LOOKS = re.compile(
@@ -321,7 +322,8 @@ class Calls(Building):
             return result
         if not _ONLY_LOOKS.fullmatch(written.lstrip(".")):
             causes = receiver.causes if is_derived else self.unfollowed(node)
-            self.release(arguments, causes, node)
+            only_reads = name.startswith("get")  # a getter may fill a builder or an array, but leaves a loss as it is
+            self.release([x for x in arguments if not (only_reads and isinstance(x, ILossFunction))], causes, node)
             is_query = re.match("get|is|to|size|shape|length|contains|stream|sum|mean|max|min|iterator", name)
             if isinstance(receiver, (*CONTAINERS, Unknown)) and not is_query:
                 self.spoil(receiver, causes)

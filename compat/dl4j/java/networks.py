@@ -58,7 +58,7 @@ class Network:
         return range(min(self.start.line, self.site.line) if together else self.site.line, self.site.last_line + 1)
 
     def same_as(self, other: "Network") -> bool:
-        if self.start is not other.start or self.causes != other.causes:
+        if self.start is not other.start or {x.text for x in self.causes} != {x.text for x in other.causes}:
             return False
         return (self.path, self.passes) == (other.path, other.passes) if self.causes else self._json == other._json
 

@@ -201,8 +201,10 @@ class Objects(Machine):
                 f"{variable.node.place}: {variable.name} keeps its first value; {setters[0].name} can change it"
             )
         elif not is_set and len(earlier) - len(setters) == 1:
+            known = dict(self.networks)
             with self.heap.timeless():
                 self.start(next(method for method in earlier if method not in setters), this)
+            self.networks = known  # what that method builds is found when it is run for its own sake
         else:
             places = ", ".join(f"{method.name} (line {method.node['name'].line})" for method in earlier)
             cell.value = self.outside(variable, f"it may be set by {places}" if earlier else "")

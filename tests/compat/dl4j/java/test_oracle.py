@@ -16,6 +16,7 @@ UNWRITTEN = {"dataType": "FLOAT", "gainInit": 1.0, "gradientNormalizationThresho
 _BROKEN_TYPE = "DL4J mistakes the pooled type, and adds a preprocessor with which it cannot run"
 _UNREAD = "DL4J fills in a field that it never reads"
 _EVERY_AXIS = "DL4J spells out the default, which is every spatial axis"
+_FOLDED = "DL4J folds time into the batch for its batch normalisation, which gives the same statistics"
 DIFFERENCES = {
     "0.9.1/sequences": (r"confs\.0\.layer\.@class", "0.9.1 writes the class's alias"),
     "M2.1/channelsLastConvolution1D": ("cnn2dDataFormat", _UNREAD),
@@ -28,10 +29,8 @@ DIFFERENCES = {
     "M2.1/penalisedArrays": (r"confs\.4\.layer\.nin", _UNREAD),
     "M2.1/repeatVector": (r"confs\.1\.layer\.nin", _UNREAD),
     "M2.1/rampSchedule": ("baseSchedule|numIter", "DL4J does not write a RampSchedule's fields"),
-    "beta7/sequenceBatchNorm": (
-        r"inputPreProcessors\.[12]",
-        "DL4J folds time into the batch, with the same statistics",
-    ),
+    "beta3/sequences": (r"inputPreProcessors\.[23]", _FOLDED),
+    "beta7/sequenceBatchNorm": (r"inputPreProcessors\.[12]", _FOLDED),
 }
 """The only fields that differ, by case, and why."""
 

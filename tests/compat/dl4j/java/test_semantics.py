@@ -204,3 +204,14 @@ def test_a_builder_kept_in_a_field():
     text = f"""class Net {{ final NeuralNetConfiguration.Builder base = new NeuralNetConfiguration.Builder();
         Object make() {{ return base.list().layer({dense(3)}).build(); }} }}"""
     assert widths(text) == [3]
+
+
+def test_the_network_s_weight_decay_is_inherited_as_each_release_does_it():
+    def penalties(own, version):
+        text = network(3).replace(".list()", ".weightDecay(0.1).list()").replace(".nIn", f"{own}.nIn")
+        return [type(each).__name__ for each in read_configuration(text, version=version).confs[0].layer.regularization]
+
+    with pytest.warns(ConversionWarning, match="applies twice"):
+        assert penalties("", "M2.1") == ["WeightDecay", "WeightDecay"]
+    assert penalties(".l1(0.2)", "M2.1") == ["L1Regularization", "WeightDecay"]
+    assert penalties(".l1(0.2)", "beta7") == ["WeightDecay"]
