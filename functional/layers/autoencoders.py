@@ -120,7 +120,8 @@ class VariationalAutoencoder(Pretrainable):
         )
 
     def init(self, key: Key, x: Spec) -> Params:
-        shapes, params = self.shapes(x.features), {}
+        shapes = self.shapes(x.features)
+        params: Params = {}
         draws = self.weight_init if isinstance(self.weight_init, tuple) else (self.weight_init,) * len(shapes)
         for (name, shape), draw, own in zip(shapes.items(), draws, jax.random.split(key, len(shapes)), strict=True):
             params |= {f"{name}/w": draw(own, shape), f"{name}/b": jnp.zeros(shape[1])}
