@@ -129,9 +129,9 @@ class OverTime(Layer):
             new = {name: jnp.where(expand_mask(present, x.ndim) != 0, x, memories[name]) for name, x in new.items()}
             return new, Signal(masked(y.value, present), None if y.mask is None else masked(y.mask, present))
 
-        steps = jax.tree.map(_swap, (mask, {name: _rows(x) for name, x in sequences.items()}))
+        masks, steps = jax.tree.map(_swap, (mask, {name: _rows(x) for name, x in sequences.items()}))
         first = self.start(params, given, carry)
-        last, ys = jax.lax.scan(at_step, first, (jnp.arange(lengths.pop()), *steps), reverse=self.reverse)
+        last, ys = jax.lax.scan(at_step, first, (jnp.arange(lengths.pop()), masks, steps), reverse=self.reverse)
         return Signal(_swap(ys.value), mask if ys.mask is None else _swap(ys.mask)), statistics, last
 
     def start(self, params: Params, given: dict[str, Signal], carry: Carry = None) -> Memories:
