@@ -60,7 +60,7 @@ class RecordBuilder:
         return (lambda *values: None) if INERT.fullmatch(name.lower()) else None
 
     def _chained(self, name: str, action: Callable[..., Any]) -> Callable[..., Self]:
-        def call(*arguments: Any) -> Self:
+        def call(*arguments: Any) -> Any:
             with located(f"{type(self).__qualname__}.{name}"):
                 try:
                     action(*arguments)

@@ -56,7 +56,7 @@ class InputType:
         layout, *sizes = arguments if len(arguments) == 5 else (CNN3DFormat.NDHWC, *arguments)
         if len(sizes) != 4:
             raise ConversionError("convolutional3D takes ([format,] depth, height, width, channels)")
-        return cls("CNN3D", tuple(sizes), is_channels_first(CNN3DFormat.valueOf(layout)))
+        return cls("CNN3D", convert(sizes, tuple[int, ...]), is_channels_first(CNN3DFormat.valueOf(layout)))
 
     @classmethod
     def inferInputType(cls, array: Any) -> Self:

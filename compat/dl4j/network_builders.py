@@ -62,8 +62,12 @@ class NetworkSettings(Settings, Optimization):
         if any(penalties) and not self.useRegularization:
             warn(f"l1 and l2 have no effect, as in DL4J {release.name}, since regularization(true) is not called")
         updater = None if layer.updater else layer.iUpdater or self.iUpdater
-        is_replaced = self.learningRate is None and layer.learningRate is None and isinstance(updater, RatedUpdater)
-        if updater and is_replaced and updater.learningRate not in (0.1, type(updater)().learningRate):
+        is_replaced = self.learningRate is None and layer.learningRate is None
+        if (
+            is_replaced
+            and isinstance(updater, RatedUpdater)
+            and updater.learningRate not in (0.1, type(updater)().learningRate)
+        ):
             warn(
                 f"the rate of {updater!r} gives way to the default of 0.1, as in DL4J {release.name}. "
                 "Call learningRate(...), or give a newer version="
@@ -282,7 +286,8 @@ class GraphBuilder(NetworkBuilder):
         graph = self.graph
         if name not in graph.vertices and name not in graph.networkInputs:
             raise ConversionError(f"there is no vertex {name!r} to remove")
-        for table in (graph.vertices, graph.vertexInputs, self.added, *([self.preprocessors] * removeConnections)):
+        tables: list[dict[str, Any]] = [graph.vertices, graph.vertexInputs, self.added, self.preprocessors]
+        for table in tables if removeConnections else tables[:-1]:
             table.pop(name, None)
         lists = [graph.networkInputs, *([graph.networkOutputs, *graph.vertexInputs.values()] * removeConnections)]
         for names in lists:

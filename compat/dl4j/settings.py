@@ -80,7 +80,7 @@ class Settings(Buildable):
         self.calls.discard("dist")  # whichever of the two comes last decides
 
     def on_updater(self, updater: Any) -> None:
-        self.updater, self.iUpdater = (updater, None) if isinstance(updater, str) else (None, updater)
+        self.updater, self.iUpdater = (Updater.valueOf(updater), None) if isinstance(updater, str) else (None, updater)
 
     def on_dropOut(self, dropout: Any) -> None:
         self.iDropout, self.dropOut = (dropout, None) if isinstance(dropout, IDropout) else (None, dropout)

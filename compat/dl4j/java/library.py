@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -117,8 +118,8 @@ def _listed(*items: Any) -> list[Any]:
     return list(items[0] if is_spread else items)
 
 
-def _counted(start: int, stop: int) -> list[int]:
-    return list(bounded(range(start, stop)))
+def _counted(start: int, stop: int, beyond: int = 0) -> list[int]:
+    return list(bounded(range(start, stop + beyond)))
 
 
 def _map_of(*items: Any) -> Map:
@@ -255,7 +256,7 @@ STATICS: dict[str, Functions] = {
     },
     "IntStream": {
         "range": _counted,
-        "rangeClosed": lambda start, stop: _counted(start, stop + 1),
+        "rangeClosed": partial(_counted, beyond=1),
         "of": lambda *items: list(items[0] if isinstance(items[0], list) else items),
     },
     "System": {"arraycopy": _copy_into},

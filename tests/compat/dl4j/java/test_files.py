@@ -158,7 +158,7 @@ def test_mutated_source_gives_a_configuration_or_our_own_error(count):
 
 FREE_NAMES = {"vectorSize": 6, "cnnLayerFeatureMaps": 4, "globalPoolingType": "MAX", "dict.size()": 7}
 FREE_NAMES |= {
-    "LEARNING_RATE": 0.01,
+    "LEARNING_RATE": 0.3,
     "RMS_DECAY": 0.95,
     "EMBEDDING_WIDTH": 4,
     "HIDDEN_LAYER_WIDTH": 5,
