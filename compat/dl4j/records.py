@@ -98,10 +98,7 @@ class Record:
         self.__dict__["calls"] = set()  # the builder methods used, from which the release is inferred
         self.take_arguments(self.signatures, arguments)
         for name, value in values.items():
-            field = self.field_named(name)
-            if field is None:
-                raise TypeError(f"{type(self).__name__} has no field {name!r}; it has {', '.join(self.fields)}")
-            setattr(self, field.name, value)
+            setattr(self, self._field(name).name, value)
 
     @classmethod
     def describe_class(cls) -> list[str]:
@@ -119,13 +116,14 @@ class Record:
                 given[len(names) - 1 :] = [gather(given[len(names) - 1 :])]
             if len(names) != len(given):
                 continue
+            fields = list(map(self._field, names))
             try:
-                values = [convert(value, self.fields[name].type) for name, value in zip(names, given, strict=True)]
+                values = [convert(value, field.type) for field, value in zip(fields, given, strict=True)]
             except ConversionError as error:
                 failure = failure or error
                 continue
-            for name, value in zip(names, values, strict=True):
-                setattr(self, name, value)
+            for field, value in zip(fields, values, strict=True):
+                setattr(self, field.name, value)
             return
         if arguments:
             overloads = " or ".join(f"({', '.join(signature.split())})" for signature in signatures) or "no arguments"
@@ -135,6 +133,12 @@ class Record:
     def field_named(cls, name: str) -> Field | None:
         """The field that goes by ``name``, in any of its spellings and any letter case."""
         return cls._names.get(name.removesuffix("_").lower())
+
+    def _field(self, name: str) -> Field:
+        field = self.fields.get(name) or self.field_named(name)
+        if field is None:
+            raise TypeError(f"{type(self).__name__} has no field {name!r}; it has {', '.join(self.fields)}")
+        return field
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.fields:

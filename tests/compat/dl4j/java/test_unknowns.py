@@ -6,7 +6,7 @@ import pytest
 
 import compat
 from compat import ConversionError, ConversionWarning
-from compat.dl4j import register
+from compat.dl4j import DenseLayer, register
 from compat.dl4j.java import read_configuration
 from compat.dl4j.records import FAMILIES
 from functional.layers import Rescale
@@ -221,3 +221,11 @@ def test_choosing_among_several_networks():
         assert widths(text, name="sweep") == [4]
     assert "builds 2 networks" in refusal(text, name="pair")
     assert "no network called 'large'" in refusal(text, name="large")
+
+
+def test_a_stand_in_declares_its_constructors(monkeypatch):
+    monkeypatch.setattr(FAMILIES["layer"], "members", dict(FAMILIES["layer"].members))
+    register("Mine", type("Mine", (DenseLayer,), {"signatures": ("nIn nOut activationFn", "width")}))
+    layer = read_configuration(f"{START} b.layer(new Mine(4, 6, Activation.RELU)); {END}").confs[0].layer
+    assert (layer.nIn, layer.nOut, type(layer.activationFn).__name__) == (4, 6, "ActivationReLU")
+    assert "Mine has no field 'width'" in refusal(f"{START} b.layer(new Mine(4)); {END}")
