@@ -199,6 +199,7 @@ def _read_configuration(text: str, version: str | None, weights: Any) -> tuple[N
                 f"{place} reads its weights in one order in DL4J 1.0.0-beta7 and in another from 1.0.0-M1 on, and the "
                 "file does not say which release wrote it: pass version='1.0.0-beta7' or version='1.0.0-M1.1'"
             )
+    conf.trainedAs = "1.0.0-M2"  # the newest of them
     return conf, writer
 
 

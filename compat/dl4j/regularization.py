@@ -1,11 +1,12 @@
 """Penalties and constraints."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax.numpy as jnp
 from jax import Array
 
 from compat.dl4j.records import Record, Snapshot
+from compat.dl4j.releases import Release
 from compat.dl4j.schedules import Coefficient
 from compat.dl4j.slots import Slot
 from compat.errors import ConversionError
@@ -59,8 +60,10 @@ class LayerConstraint(Record, family="constraint", package="org.deeplearning4j.n
     epsilon: float = 1e-6
     dimensions: tuple[int, ...] = ()
 
-    def lower(self, slots: tuple[Slot, ...]) -> Constraint:
+    def lower(self, slots: tuple[Slot, ...], release: Release) -> Constraint:
         chosen = tuple(slot for slot in slots if slot.key in self.params and slot.role != "statistic")
+        if self.dimensions == (0,) and not release.vectors_are_rows:
+            chosen = tuple(replace(slot, shape=(slot.size,)) if slot.is_vector else slot for slot in chosen)
         for slot in chosen:
             if not all(-len(slot.shape) <= axis < len(slot.shape) for axis in self.dimensions):
                 raise ConversionError(f"{slot.key} {list(slot.shape)} has no dimensions {list(self.dimensions)}")

@@ -31,6 +31,8 @@ class Release:
     pooling_drops_input: bool = False
     lstm_drops_input: bool = True
     honours_epsilon: bool = True
+    vectors_are_rows: bool = False
+    """Whether a bias is ``[1, n]`` or ``[n]``, which decides what a constraint's dimension 0 means."""
     first_formulas: bool = False
     """0.5.0's own losses and updaters."""
 
@@ -56,6 +58,8 @@ class Release:
     flat_hyperparameters: bool = False
     """The rate and momentum are set on the layer, not on the updater, and penalties need ``regularization(true)``."""
     dist_selects_itself: bool = True
+    repeats_1d_sizes: bool = True
+    """A 1-D convolution's kernel and stride are stored twice, and so count twice in its initial weights' scale."""
     overrides_n_in: bool = True
     merges_penalties: bool = True
     iterations: int = 1
@@ -74,8 +78,8 @@ class Release:
 # Newest first. Each row says how a release differs from the one above it.
 _DIFFERENCES: dict[str, dict[str, Any]] = {
     "1.0.0-M2.1": {},
-    "1.0.0-M2": {},
-    "1.0.0-M1.1": {"doubles_samediff_gradients": False},
+    "1.0.0-M2": {"vectors_are_rows": True},
+    "1.0.0-M1.1": {"doubles_samediff_gradients": False, "repeats_1d_sizes": False},
     "1.0.0-M1": {},
     "1.0.0-beta7": {
         "conv1d_kernel_first": False,

@@ -43,6 +43,11 @@ class Slot(Static):
         return math.prod(self.shape)
 
     @property
+    def is_vector(self) -> bool:
+        """Whether it is a `bias` or a `row`."""
+        return self.shape == (1, self.size) and self.inner_shape == (self.size,)
+
+    @property
     def names(self) -> tuple[str, ...]:
         """The model's arrays that this one holds."""
         return (self.name,)

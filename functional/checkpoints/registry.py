@@ -26,7 +26,7 @@ def register(name: str, *former_names: str) -> Callable[[Class], Class]:
 
     >>> from dataclasses import dataclass
     >>> from functional import Layer
-    >>> @register("acme.Gain")
+    >>> @register("example.Gain")
     ... @dataclass(frozen=True)
     ... class Gain(Layer):
     ...     factor: float = 1.0

@@ -74,8 +74,7 @@ def with_defects(case, model):
 
     def spoil(node):
         layer = node.layer
-        doubled = isinstance(layer, LocallyConnected | Attention) and case.name != "selfAttention"
-        if doubled and case.release == "M2.1":
+        if isinstance(layer, LocallyConnected | Attention) and case.release == "M2.1":
             layer = ScaledGradient(layer, 2)
         elif isinstance(layer, layers.BatchNorm) and not layer.affine:
             layer = ScaledGradient(layer, layer.initial_scale)

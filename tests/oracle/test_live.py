@@ -21,6 +21,7 @@ NOT_RESTORED = {
     "beta7/sequenceBatchNorm": "M2.1 has no use for the preprocessors round this layer",
     "0.9.1/batchPreprocessors": "1.0.0 has removed these preprocessors",
     "0.9.1/boltzmannMachines": "1.0.0 has removed RBM",
+    "0.9.1/pretrainedBoltzmannMachine": "1.0.0 has removed RBM",
 }
 
 

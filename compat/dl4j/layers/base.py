@@ -225,7 +225,7 @@ class Layer(Settings, family="layer", package=LAYERS):
 
     def training_options(self, wiring: Wiring) -> dict[str, Any]:
         slots = self.slots(wiring.release)
-        return {"penalties": self.penalties(slots, wiring), "constraints": self.projections(slots)}
+        return {"penalties": self.penalties(slots, wiring), "constraints": self.projections(slots, wiring.release)}
 
     def governor(self, slot: Slot) -> "Layer":
         """The layer whose settings apply to ``slot``: this one, or one that it wraps."""
@@ -241,8 +241,8 @@ class Layer(Settings, family="layer", package=LAYERS):
                 names[penalty] = (*names.get(penalty, ()), *slot.names)
         return tuple(replace(penalty, names=chosen) for penalty, chosen in names.items())
 
-    def projections(self, slots: tuple[Slot, ...]) -> tuple[Constraint, ...]:
-        return tuple(constraint.lower(slots) for constraint in self.constraints or ())
+    def projections(self, slots: tuple[Slot, ...], release: Release) -> tuple[Constraint, ...]:
+        return tuple(constraint.lower(slots, release) for constraint in self.constraints or ())
 
     def updater_for(self, slot: Slot) -> IUpdater:
         settings = self.governor(slot)

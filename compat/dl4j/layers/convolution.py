@@ -36,10 +36,14 @@ class ConvolutionLayer(WindowLayer, FeedForwardLayer, wrapper="convolution"):
 
     def convolution_options(self, wiring: Wiring, maps: int | None = None) -> dict[str, Any]:
         """The arguments of `functional`'s convolutions. ``maps`` replaces ``nOut`` in the fan-out."""
-        cells, shape = math.prod(self.kernel), self.weight_slots(wiring.release)[0].shape
-        outward = (maps or self.nOut) * cells / math.prod(self.sizes("stride"))
+        cells, stride = (math.prod(self.fan_sizes(name)) for name in ("kernelSize", "stride"))
+        outward, shape = (maps or self.nOut) * cells / stride, self.weight_slots(wiring.release)[0].shape
         own = {"features": self.nOut, "use_bias": self.hasBias}
         return self.affine_options(wiring, self.nIn * cells, outward, *shape) | self.window_options() | own
+
+    def fan_sizes(self, name: str) -> tuple[int, ...]:
+        """The sizes that scale the initial weights. A layer over one axis counts its second size too."""
+        return tuple(getattr(self, name)) if self.axes == 1 else self.sizes(name)
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         return self.checked(layers.Conv(**self.convolution_options(wiring)))
@@ -54,6 +58,11 @@ class Convolution1DLayer(ConvolutionLayer, wrapper="convolution1d"):
     rnnDataFormat: RNNFormat = RNNFormat.NCW
 
     rank, axes, layout_field = 3, 1, "rnnDataFormat"
+
+    def second_size(self, name: str, release: Release) -> int | None:
+        sizes: tuple[int, ...] = getattr(self, name)
+        counts = name in ("kernelSize", "stride") and (len(sizes) > 1 or release.repeats_1d_sizes)
+        return sizes[-1] if counts else None
 
     def weight_slots(self, release: Release) -> tuple[Slot, ...]:
         inner = (*self.kernel, self.nIn, self.nOut)

@@ -256,8 +256,7 @@ class AttentionLayer(SameDiffLayer, abstract=True):
 
 
 class SelfAttentionLayer(AttentionLayer):
-    def defects(self, release: Release) -> list[str]:
-        return []
+    pass
 
 
 class LearnedSelfAttentionLayer(AttentionLayer):

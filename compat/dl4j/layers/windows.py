@@ -65,8 +65,12 @@ class WindowLayer(Layer, abstract=True):
     def settle(self, release: Release, **flags: Any) -> None:
         super().settle(release, **flags)
         for name, neutral in (("kernelSize", 1), ("stride", 1), ("padding", 0), ("dilation", 1)):
-            sizes = self.sizes(name)
-            setattr(self, name, (*sizes, neutral) if self.axes == 1 else sizes)
+            unused = (self.second_size(name, release) or neutral,) if self.axes == 1 else ()
+            setattr(self, name, self.sizes(name) + unused)
+
+    def second_size(self, name: str, release: Release) -> int | None:
+        """What a layer over one axis stores after its size in the field ``name``, if that matters."""
+        return None
 
     def sizes(self, name: str) -> tuple[int, ...]:
         """The field ``name``, one size per axis. Layers over one axis store a second size that does not count."""

@@ -80,8 +80,8 @@ class WrapperLayer(Layer, abstract=True):
     def training_options(self, wiring: Wiring) -> dict[str, Any]:
         return super().training_options(wiring) | {"frozen": self.frozen}
 
-    def projections(self, slots: tuple[Slot, ...]) -> tuple[Constraint, ...]:
-        return self.inner.projections(slots)
+    def projections(self, slots: tuple[Slot, ...], release: Release) -> tuple[Constraint, ...]:
+        return self.inner.projections(slots, release)
 
 
 class BaseWrapperLayer(WrapperLayer, abstract=True):
@@ -128,8 +128,8 @@ class Bidirectional(WrapperLayer, package=f"{LAYERS}.recurrent"):
         half = self.inner.slots(release)
         return tuple(slot.within(way[0] + slot.key, way) for way in ("forward", "backward") for slot in half)
 
-    def projections(self, slots: tuple[Slot, ...]) -> tuple[Constraint, ...]:
-        return self.inner.projections(tuple(replace(slot, key=slot.key[1:]) for slot in slots))
+    def projections(self, slots: tuple[Slot, ...], release: Release) -> tuple[Constraint, ...]:
+        return self.inner.projections(tuple(replace(slot, key=slot.key[1:]) for slot in slots), release)
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         return layers.Bidirectional(self.inner.whole_operation(wiring), _MODES[self.mode])

@@ -122,6 +122,14 @@ def pretrain_and_compare(case, network):
     return scores.getListScore()
 
 
+def test_contrastive_divergence_moves_the_parameters_as_in_dl4j():
+    case = recording("0.9.1", "pretrainedBoltzmannMachine")
+    network = restored(case)
+    start = network.params().copy()
+    pretrain_and_compare(case, network)  # the scores are those of a sample, so only the parameters can be compared
+    assert np.abs(network.params() - start).max() > 0.01
+
+
 def test_an_autoencoder_at_a_negative_rate_climbs_as_dl4j_does():
     case = recording("M2.1", "autoEncoder")
     network = restored(case)

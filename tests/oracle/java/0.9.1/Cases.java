@@ -111,6 +111,14 @@ public class Cases {
                 .build();
     }
 
+    public static MultiLayerConfiguration pretrainedBoltzmannMachine() {
+        return settings().updater(Updater.NESTEROVS).list()
+                .layer(0, new RBM.Builder().nIn(5).nOut(3).lossFunction(LossFunction.MSE).build())
+                .layer(1, softmax(3))
+                .pretrain(true).backprop(true)
+                .build();
+    }
+
     public static MultiLayerConfiguration boltzmannMachines() {
         return settings().list()
                 .layer(0, new RBM.Builder().nIn(5).nOut(3).lossFunction(LossFunction.MSE).build())

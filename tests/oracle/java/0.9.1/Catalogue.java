@@ -13,6 +13,7 @@ final class Catalogue {
         }
         Collections.addAll(cases,
                 of("updaters").input(7, 5).also(Recorder::yaml).also(DataFiles::single),
+                of("pretrainedBoltzmannMachine").input(7, 5).only(Recorder::inference, Recorder::pretraining),
                 of("boltzmannMachines").input(7, 5).also(Recorder::pretraining),
                 of("batchPreprocessors").input(7, 5).only(Recorder::inference),
                 of("images").input(3, 2 * 6 * 7),
