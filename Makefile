@@ -17,7 +17,10 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
+# Also the tests that `make test` skips for want of ONNX and TensorBoard.
 test-slow: install
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[onnx]" tensorboard
+	$(BIN)/pytest --numprocesses 2 -m "not slow" tests/functional/export tests/functional/tensorboard
 	$(BIN)/pytest -m slow
 
 notebooks: install

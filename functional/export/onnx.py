@@ -35,7 +35,7 @@ def to_onnx(model: Model, path: Location, *, input_shape: InputShape = None, mas
         import jax2onnx  # noqa: F401
         import onnxruntime  # noqa: F401
     except ImportError as error:
-        raise ImportError("writing ONNX needs the onnx extra: pip install 'dl4jax[onnx]'") from error
+        raise ImportError("writing ONNX needs the onnx extra: pip install jax2onnx onnxruntime") from error
     try:
         data = _convert(model, input_shape, masks)
     except _RefusedError:

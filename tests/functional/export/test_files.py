@@ -126,5 +126,5 @@ def test_an_export_that_computes_something_else_is_not_written(tmp_path):
 
 def test_a_missing_extra_names_the_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax2onnx", None)
-    with pytest.raises(ImportError, match=r"pip install 'dl4jax\[onnx\]'"):
+    with pytest.raises(ImportError, match="pip install jax2onnx onnxruntime"):
         export.to_onnx(model_of({"out": Dense(2)}), tmp_path / "net.onnx")
