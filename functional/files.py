@@ -60,7 +60,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
     if not os.access(target.parent, os.W_OK):
         raise PermissionError(f"cannot write {path}: the folder {target.parent} is not writable")
-    partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
+    partial = target.with_name(_partial_name(target, secrets.token_hex(4)))
     try:
         with partial.open("xb") as stream:
             yield stream
@@ -71,3 +71,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def discard_partials(path: Path) -> None:
+    """Remove what killed calls of `replacing` left beside ``path``. Nobody else may be writing it."""
+    for partial in path.parent.glob(_partial_name(path, "[0-9a-f]" * 8)):
+        partial.unlink(missing_ok=True)
+
+
+def _partial_name(target: Path, token: str) -> str:
+    return f".{target.name[:40]}.{token}.partial"

@@ -236,9 +236,10 @@ class BatchStandardize(Layer):
 
 def _skewed_deviation(x: Array) -> Array:
     """The columns' sample deviation as ND4J 0.x has it: less a skewness term, whose root of ``n`` is cut short."""
-    n = x.shape[0]
+    n = jnp.asarray(x.shape[0], "float32")
+    skew = (jnp.floor(jnp.sqrt(n + 0.5)) ** 2).astype(x.dtype) / x.shape[0]
     squares, cubes = (((x - x.mean(0)) ** power).sum(0) for power in (2, 3))
-    return jnp.sqrt(jnp.where(squares == 0, 0, squares - math.isqrt(n) ** 2 / n * cubes**2 / squares**3) / (n - 1))
+    return jnp.sqrt(jnp.where(squares == 0, 0, squares - skew * cubes**2 / squares**3) / (x.shape[0] - 1))
 
 
 @dataclass(frozen=True)

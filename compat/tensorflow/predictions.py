@@ -1,5 +1,6 @@
 """Guesses which nodes are a graph's predictions. TensorFlow does not record it: a script fetches what it likes."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from compat.tensorflow.dataflow import PLACEHOLDERS, VARIABLES, Dataflow
@@ -12,8 +13,8 @@ _FINISHES = _ACTIVATIONS | {"Identity", "Reshape", "Squeeze", "Transpose", "Add"
 def prediction_behind(flow: Dataflow, loss: str) -> str:
     """The last layer before the loss meets the labels, with the activation or rescaling that follows it."""
     order = flow.ancestors([loss])
-    data: dict[str, frozenset[str]] = {}
-    variables: dict[str, frozenset[str]] = {}
+    data: dict[str, frozenset[str]] = defaultdict(frozenset)  # a cycle is refused later, with its node's name
+    variables: dict[str, frozenset[str]] = defaultdict(frozenset)
     for name in order:
         step = flow[name]
         sources = () if step.op in SHAPE_READERS else step.inputs

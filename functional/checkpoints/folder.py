@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from functional.files import replacing
+from functional.files import discard_partials, replacing
 
 VERSION = 1
 INDEX = "dl4jax.json"
@@ -72,6 +72,7 @@ def new_save(folder: Path) -> Iterator[None]:
     prepare(folder)
     partial = folder / PARTIAL
     with _locked(folder):
+        discard_partials(folder / INDEX)
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         try:

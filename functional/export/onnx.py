@@ -59,7 +59,7 @@ def _convert(model: Model, input_shape: InputShape, masks: bool) -> bytes:
         for scope in {size.scope for x in traced.in_avals for size in x.shape if jax.export.is_symbolic_dim(size)}:
             scope.__deepcopy__ = partial(_itself, scope)  # jax2onnx copies its sizes, which a scope does not survive
         try:
-            with _quietly():
+            with _contained():
                 proto = jax2onnx.to_onnx(
                     partial(replay, traced),
                     traced.in_avals,
@@ -122,11 +122,12 @@ def _name_ports(graph: Any, signature: Signature) -> None:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """jax2onnx logs a warning for each value whose type it leaves for the runtime to infer."""
-    before = logging.root.manager.disable
+def _contained() -> Iterator[None]:
+    """Silence jax2onnx's warnings about inferred types, and undo its lasting replacement of ``jnp.cumsum``."""
+    level, functions = logging.root.manager.disable, dict(vars(jax.numpy))
     logging.disable(logging.WARNING)
     try:
         yield
     finally:
-        logging.disable(before)
+        logging.disable(level)
+        vars(jax.numpy).update(functions)

@@ -65,6 +65,8 @@ class Signature:
         """The computation, with symbolic free sizes."""
         names = self.free_sizes
         bounds = [f"{name} >= {self.least}" for name in names if name != "batch"]
+        if "batch" in names:  # JAX does not infer these, and needs them where time is folded into rows
+            bounds += [f"batch * {name} >= {self.least} * batch" for name in names if name != "batch"]
         sizes = dict(zip(names, jax.export.symbolic_shape(",".join(names), constraints=bounds), strict=True))
         arrays = [jax.ShapeDtypeStruct(argument.sized(sizes), argument.dtype) for argument in self.arguments]
         traced: ClosedJaxpr = jax.make_jaxpr(self)(*arrays)

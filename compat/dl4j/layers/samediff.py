@@ -199,12 +199,13 @@ class RecurrentAttention(Attention):
         ((x, mask),) = inputs
         z = (x @ params["w"] + params.get("b", 0)).swapaxes(0, 1)
 
-        def step(h: Array, now: Array) -> tuple[Array, Array]:
-            h = self.activation(now + self.attend(params, h[:, None], x, x, mask)[:, 0] @ params["u"])
+        def step(h: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+            time, projected = now
+            attended = self.attend(params, h[:, None], x, x, mask)[:, 0] @ params["u"]
+            h = self.activation(projected + jnp.where(time == 0, 0, attended))
             return h, h
 
-        first = self.activation(z[0])
-        states = jnp.concatenate([first[None], jax.lax.scan(step, first, z[1:])[1]])
+        states = jax.lax.scan(step, jnp.zeros_like(z[0]), (jnp.arange(z.shape[0]), z))[1]
         return Signal(states.swapaxes(0, 1), mask), statistics, carry
 
 

@@ -130,6 +130,12 @@ def test_says_what_is_not_there(saved):
         load(saved, best=True)
 
 
+def test_a_save_clears_what_a_killed_one_left(model, saved):
+    (saved / ".dl4jax.json.0123abcd.partial").write_text("{")
+    save(model, saved)
+    assert len(list(saved.iterdir())) == 2
+
+
 def test_files_that_are_not_ours_stay(model, saved):
     (first,) = saved.glob("dl4jax-*")
     (saved / "dl4jax-000009").mkdir()

@@ -128,3 +128,9 @@ def test_a_missing_extra_names_the_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax2onnx", None)
     with pytest.raises(ImportError, match="pip install jax2onnx onnxruntime"):
         export.to_onnx(model_of({"out": Dense(2)}), tmp_path / "net.onnx")
+
+
+def test_writing_onnx_leaves_jax_as_it_was(tmp_path):
+    pytest.importorskip("jax2onnx", reason="needs the onnx extra")
+    export.to_onnx(model_of({"out": Dense(2)}), tmp_path / "net.onnx")
+    assert jax.numpy.cumsum(np.ones((1, 2)), 1).tolist() == [[1, 2]]
