@@ -102,7 +102,8 @@ class Nesterovs(RatedUpdater):
     def step(self, g: Array, state: State, rate: Rate, clock: Clock) -> Step:
         momentum = self.momentum if self.momentumISchedule is None else self.momentumISchedule.at(clock)
         velocity = momentum * state[0] - rate * g
-        return momentum * state[0] - (1 + momentum) * velocity, (velocity,)
+        # DL4J's ``momentum * old - (1 + momentum) * new``, in a form for which XLA need not copy the old one
+        return rate * g - momentum * velocity, (velocity,)
 
 
 class AdaGrad(RatedUpdater):

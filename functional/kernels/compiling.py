@@ -13,7 +13,12 @@ from functional.numerics import is_traced
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_copy_insertion_use_region_analysis": True}
+_CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+    # YNNPACK keeps sums and products. Convolutions go to Eigen, whose gradients take half the time.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+}
 
 
 def tuned_jit(function: Callable[Arguments, Result], **settings: Any) -> Callable[Arguments, Result]:
@@ -58,8 +63,12 @@ def _known_options() -> dict[str, Any] | None:
     """The options are experimental, and a release that does not know one refuses to compile."""
     if jax.default_backend() != "cpu":
         return None
+    return {name: value for name, value in _CPU_OPTIONS.items() if _compiles_with({name: value})}
+
+
+def _compiles_with(options: dict[str, Any]) -> bool:
     try:
-        jax.jit(lambda: (), compiler_options=_CPU_OPTIONS).lower().compile()
+        jax.jit(lambda: (), compiler_options=options).lower().compile()
     except jax.errors.JaxRuntimeError:
-        return None
-    return _CPU_OPTIONS
+        return False
+    return True
