@@ -28,12 +28,16 @@ class Recipe(NamedTuple):
     learning_rate: float
     lowercase: bool
     multiple: int
+    min_count: int = 1
+
+    def vocabulary(self, texts: Any) -> zoo.Vocabulary:
+        return zoo.Vocabulary.fit(texts, lowercase=self.lowercase, min_count=self.min_count)
 
 
 RECIPES = {
     ("text_cnn", "trec"): Recipe(epochs=8, learning_rate=2e-3, lowercase=False, multiple=12),
     ("text_cnn", "mr"): Recipe(epochs=2, learning_rate=2e-3, lowercase=True, multiple=20),
-    ("bilstm", "trec"): Recipe(epochs=8, learning_rate=1e-2, lowercase=False, multiple=20),
+    ("bilstm", "trec"): Recipe(epochs=8, learning_rate=1e-2, lowercase=False, multiple=20, min_count=2),
 }
 Examples = np.ndarray[Any, Any]
 """Rows of a label and a text."""
@@ -56,7 +60,7 @@ def splits(task: str, folder: Path) -> Iterator[tuple[Examples, Examples]]:
 
 def accuracy(architecture: str, recipe: Recipe, train: Examples, test: Examples, seed: int, size: int) -> float:
     """That of the last epoch's model: the test examples choose nothing."""
-    vocabulary = zoo.Vocabulary.fit(train[:, 1], lowercase=recipe.lowercase)
+    vocabulary = recipe.vocabulary(train[:, 1])
     labels = train[:, 0].astype(int)
     batches = zoo.by_length((vocabulary.encode(train[:, 1]), labels), BATCH_SIZE, multiple=recipe.multiple, seed=seed)
     schedule = Cosine(recipe.learning_rate, recipe.epochs * len(batches), warmup=len(batches) // 2)
@@ -80,7 +84,7 @@ def main() -> None:
         shuffled = np.random.default_rng(1).permutation(runs[0][0])
         runs = [(shuffled[len(shuffled) // 5 :], shuffled[: len(shuffled) // 5])]
     # One table size for all folds, so that they share their compilations.
-    size = max(len(zoo.Vocabulary.fit(train[:, 1], lowercase=recipe.lowercase)) for train, _ in runs)
+    size = max(len(recipe.vocabulary(train[:, 1])) for train, _ in runs)
     start, results = time.perf_counter(), []
     for seed, (train, test) in enumerate(runs):
         results.append(accuracy(arguments.architecture, recipe, train, test, seed, size))
