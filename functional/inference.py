@@ -68,9 +68,16 @@ def stream(model: "Model", inputs: Any, carry: Carry = None, *, mask: Any = None
     """
     names = _predicted(model.graph)
     require_streamable(model.graph)
-    with model.numerics.scope(model.params, inputs):
-        results, carry = _infer(model, names, model.checker(names).inputs(inputs, mask), carry)
+    results, carry = infer_from(model, names, inputs, carry, mask)
     return results[0] if len(names) == 1 else results, carry
+
+
+def infer_from(
+    model: "Model", names: tuple[str, ...], inputs: Any, carry: Carry, mask: Any = None
+) -> tuple[tuple[Any, ...], Carry]:
+    """The outputs ``names`` from the recurrent state ``carry``, and the state after them, for any graph."""
+    with model.numerics.scope(model.params, inputs):
+        return _infer(model, names, model.checker(names).inputs(inputs, mask), carry)
 
 
 def require_streamable(graph: Graph) -> None:

@@ -17,6 +17,7 @@ from functional import Batch, Context, Model, Output, differentiation
 from functional.data.batch import as_batch
 from functional.differentiation import Gradients
 from functional.edits import layers_within
+from functional.inference import infer_from
 from functional.layer import Carry, Variables
 from functional.layers.recurrent import Recurrent
 from functional.objective import total_penalty
@@ -277,7 +278,9 @@ class Passes(Holder):
                 f"the batch size changed in mid-stream, from {max(sizes - {len(inputs[0])})} to {len(inputs[0])}: "
                 "call rnnClearPreviousState() first"
             )
-        outputs, _, self._carry = self._run(Batch(inputs), carry=self._carry)
+        named = self._named(Batch(inputs), labelled=False).inputs
+        results, self._carry = infer_from(self.model, tuple(self._names("output")), named, self._carry or None)
+        outputs = list(results)
         for index, (output, y) in enumerate(zip(graph.outputs, outputs, strict=True)):
             if one_step and y.ndim == 3 and y.shape[axis := 2 if output.channels_first else 1] == 1:
                 outputs[index] = y.squeeze(axis)
