@@ -107,7 +107,8 @@ class NeuralNetConfiguration(Optimization, Document):
         return JavaList(slot.key for slot in self.layer.slots(NEWEST)) if self.layer else JavaList()
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"variables": self.variables()}  # DL4J reads useLogStd off this list
+        # DL4J reads useLogStd off the variables, and takes a missing cacheMode for a cache that it has not set up.
+        return super().to_json() | {"variables": self.variables(), "cacheMode": "NONE"}
 
 
 class LayerVertex(GraphVertex):

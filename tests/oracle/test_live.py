@@ -18,6 +18,7 @@ ROUNDS, AT_A_TIME = 8, 25
 
 NOT_RESTORED = {
     "M2.1/rampSchedule": "DL4J cannot read a RampSchedule",
+    "beta7/learnedAttention": "M2.1 cannot run this layer, even when it has built it",
     "beta7/sequenceBatchNorm": "M2.1 has no use for the preprocessors round this layer",
     "0.9.1/batchPreprocessors": "1.0.0 has removed these preprocessors",
     "0.9.1/boltzmannMachines": "1.0.0 has removed RBM",
@@ -52,7 +53,7 @@ def test_dl4j_restores_our_zips(tmp_path, recwarn):
         name, is_trained = str(case).replace("/", "-"), "resumed_parameters" in case
         model, saved = judge.load(case, "trained.zip" if is_trained else "model.zip"), io.BytesIO()
         recwarn.clear()
-        compat.save(model, saved)
+        compat.save(model, saved, updater_state=case.name != "adaBelief")  # M2.1 cannot set that updater up
         if any("differently" in str(warning.message) for warning in recwarn):
             continue  # the user is told that today's DL4J computes something else
         arrays = {key[:-4]: case[key[:-4]] for key in case.files if key.startswith(("input_", "label_"))}

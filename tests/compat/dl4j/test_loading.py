@@ -195,6 +195,13 @@ def test_a_saved_model_opens_whole(tmp_path, name):
         np.testing.assert_array_equal(ours, theirs)
 
 
+def test_a_saved_layer_has_the_cache_mode_without_which_dl4j_cannot_train_it():
+    case, saved = recording("M2.1", "gravesBidirectional"), io.BytesIO()
+    compat.save(judge.load(case, "model.zip"), saved)
+    ours, theirs = (json.loads(files["configuration.json"]) for files in (unzipped(saved.getvalue()), case.files))
+    assert [conf["cacheMode"] for conf in ours["confs"]] == [conf["cacheMode"] for conf in theirs["confs"]]
+
+
 def test_saving_with_another_optimiser_says_that_its_state_stays_behind():
     model, saved = judge.load(recording("M2.1", "updaterBlocks")).with_optimizer(optax.adam(1e-3)), io.BytesIO()
     with pytest.warns(compat.ConversionWarning, match="no state"):
