@@ -76,7 +76,8 @@ def format_table(headings: tuple[str, ...], rows: "list[Row] | list[tuple[str, .
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    rule = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)  # a pipe or a log may not be UTF-8
+    table = Table(box=rule, show_edge=False, pad_edge=False)
     for column, heading in enumerate(headings):
         table.add_column(Text(heading), justify="left" if column < text_columns else "right")
     for row in rows:

@@ -198,15 +198,15 @@ def write_table(stream: IO[bytes], header: Sequence[str], rows: Iterable[Iterabl
 
 def _find_separator(text: str) -> str:
     def sample(separator: str) -> tuple[int, int, float]:
-        """The numbers in rows of the usual width, the count of such rows, and the other cells in each."""
+        """The numbers in rows of the usual width, the count of such rows, and the other cells beside numbers."""
         try:
             rows = _trimmed(list(islice(split_rows(text, separator), _SAMPLE_ROWS)))
         except ValueError:
             rows = []
         width = _usual_width(rows)
         full = [row.cells for row in rows if len(row.cells) == width > 1]
-        numbers = sum(looks_numeric(cell) for cells in full for cell in cells[:50])
-        return numbers, len(full), min(width, 50) - numbers / len(full) if full else np.inf
+        counts = [count for cells in full if (count := sum(map(looks_numeric, cells[:50])))]
+        return sum(counts), len(full), min(width, 50) - sum(counts) / len(counts) if counts else np.inf
 
     found = {separator: sample(separator) for separator in (*_SEPARATORS, " ")}
     # Splitting at decimal commas yields numbers too, so a comma's count for less.

@@ -46,6 +46,13 @@ def test_forms_of_one_table(form):
     assert parse_table(FORMS[form], "").header == (() if "no header" in form else ("size", "weight", "kind"))
 
 
+@pytest.mark.parametrize("separator", ["\t", ",", ", ", "; ", " | "])
+def test_headings_may_hold_spaces(separator):
+    text = CLEAN.replace("size", "cup size").replace("weight", "net weight").replace(",", separator)
+    assert read(text) == EXPECTED
+    assert parse_table(text, "").header == ("cup size", "net weight", "kind")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"])
 @pytest.mark.parametrize("ending", ["\r\n", "\r"])
 def test_encodings_and_line_ends(encoding, ending):
