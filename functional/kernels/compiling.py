@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_copy_insertion_use_region_analysis": True,
-    # YNNPACK keeps sums and products. Convolutions go to Eigen, whose gradients take half the time.
+    # YNNPACK keeps sums and products. Convolutions go to Eigen, which is up to twice as fast on images.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
 }
 
