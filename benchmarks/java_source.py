@@ -3,7 +3,7 @@
 import time
 
 from compat.dl4j.java import read_configuration
-from compat.dl4j.lowering import to_graph
+from compat.dl4j.lowering.models import to_graph
 
 LINES, LAYERS = 1000, 80
 

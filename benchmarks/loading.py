@@ -12,8 +12,8 @@ import numpy as np
 
 import compat
 from compat import dl4j
-from compat.dl4j.arrays import write_array
-from compat.dl4j.parameters import FlatLayout
+from compat.common.nd4j_arrays import write_array
+from compat.dl4j.lowering.parameters import FlatLayout
 
 
 def resnet50():

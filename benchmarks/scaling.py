@@ -11,7 +11,7 @@ import functional
 from benchmarks import networks, workloads
 from benchmarks.reporting import print_table
 from functional.data.batch import split_batch
-from functional.training.step import check_batch
+from functional.model.step import check_batch
 from functional.training.truncation import Truncated
 
 BASE = workloads.CharLSTM(classes=30, hidden=64, length=40, batch=16, batches=10)

@@ -8,9 +8,9 @@ import jax
 
 import functional
 from benchmarks.checkpoints import examples, network
-from functional.parallel.dispatch import train_on_mesh
+from functional.model.step import check_batch
 from functional.parallel.layouts import choose_layout
-from functional.training.step import check_batch
+from functional.training.mesh_dispatch import train_on_mesh
 
 WIDTH, DEPTH, BATCH_SIZE, MIB = 1024, 8, 64, 1 << 20
 

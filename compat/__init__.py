@@ -1,22 +1,26 @@
 """Converters from Deeplearning4j, Paddle and TensorFlow 1 to `functional.Model`."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from compat.errors import ConversionError, ConversionWarning
-from compat.limiting import limits
+from compat.common.errors import ConversionError, ConversionWarning
+from compat.common.limits import limits
+from compat.common.old_paths import OLD_PATHS, OldPaths
 
 __all__ = ["ConversionError", "ConversionWarning", "limits", "load", "save"]
 
+sys.meta_path.insert(0, OldPaths())
+
 if TYPE_CHECKING:
-    from compat.loading import load, save
+    from compat.formats import load, save
 else:
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that the command line's help does not wait for JAX."""
         if name in ("load", "save"):
-            return getattr(import_module("compat.loading"), name)
-        if name in ("dl4j", "paddle", "tensorflow"):
+            return getattr(import_module("compat.formats"), name)
+        if name in ("dl4j", "paddle", "tensorflow") or f"compat.{name}" in OLD_PATHS:
             return import_module(f"compat.{name}")
         raise AttributeError(f"module 'compat' has no attribute {name!r}")
 

@@ -5,7 +5,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from compat.dl4j.records import FAMILIES, Record
+from compat.dl4j.schema.records import FAMILIES, Record
 
 PACKAGES = ("compat", "compat.dl4j", "zoo", "functional")
 

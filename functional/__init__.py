@@ -16,29 +16,30 @@ from functional import (
 from functional.checkpoints.folder import CheckpointError
 from functional.checkpoints.registry import register
 from functional.checkpoints.saving import load, save
+from functional.core.layer import Context, Layer
+from functional.core.numerics import Numerics
+from functional.core.old_paths import keep_old_paths
+from functional.core.signals import Signal, Spec
+from functional.core.static import Static
 from functional.data.batch import Batch
 from functional.differentiation import backpropagate, check_gradients, example_losses, forward, optimizer_step
+from functional.display.summaries import summary
 from functional.evaluation.evaluate import Evaluation, evaluate
 from functional.generation.decoding import Decoding, Generated, generate
 from functional.graph import Graph, Node, Share, chain
-from functional.inference import layer_outputs, predict, stream
-from functional.layer import Context, Layer
+from functional.graph.ports import Input, Output
 from functional.model import Model, init
-from functional.numerics import Numerics
+from functional.model.inference import layer_outputs, predict, stream
+from functional.model.procedures import Standard
+from functional.model.step import loss, train_step
 from functional.parallel.meshes import device_mesh
 from functional.parallel.processes import join_processes
-from functional.ports import Input, Output
-from functional.signals import Signal, Spec
-from functional.static import Static
-from functional.summaries import summary
 from functional.tensorboard import TensorBoard
 from functional.training.callbacks import Callback, Run
 from functional.training.checkpointing import Checkpoints
 from functional.training.history import History
 from functional.training.loop import NonFiniteLossError, fit
 from functional.training.pretraining import pretrain
-from functional.training.procedures import Standard
-from functional.training.step import loss, train_step
 from functional.training.stopping import EarlyStopping
 from functional.training.truncation import Truncated
 
@@ -103,3 +104,6 @@ __all__ = [
     "summary",
     "train_step",
 ]
+
+
+keep_old_paths()

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from functional.gradients import clip
-from functional.static import Static
+from functional.core.gradients import clip
+from functional.core.static import Static
 
 __all__ = [
     "ELU", "GELU", "SELU", "Activation", "HardSigmoid", "HardTanh", "Identity", "LeakyReLU", "Mish", "ReLU",

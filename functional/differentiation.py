@@ -13,17 +13,17 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 from numpy.typing import NDArray
 
+from functional.core.layer import Carry, Context, Variables
 from functional.data.batch import Batch, read_batch
-from functional.execution import run
-from functional.inference import present
-from functional.layer import Carry, Context, Variables
+from functional.graph.ports import Output
 from functional.model import Model
-from functional.objective import output_loss
+from functional.model.execution import run
+from functional.model.inference import present
+from functional.model.objective import output_loss
+from functional.model.procedures import Standard
+from functional.model.step import bare, check_batch
+from functional.model.update import context_of, overlay, score, trainable, trainable_params
 from functional.optimizers import SGD
-from functional.ports import Output
-from functional.training.procedures import Standard
-from functional.training.step import bare, check_batch
-from functional.training.update import context_of, overlay, score, trainable, trainable_params
 
 __all__ = ["backpropagate", "check_gradients", "example_losses", "forward", "gradients", "optimizer_step"]
 

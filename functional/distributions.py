@@ -9,10 +9,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from functional.activations import Activation, Identity, Sigmoid
-from functional.layer import Key
+from functional.core.layer import Key
+from functional.core.signals import Signal
+from functional.core.static import Static
 from functional.losses import BinaryCrossEntropy, Loss
-from functional.signals import Signal
-from functional.static import Static
 
 __all__ = ["Bernoulli", "Columns", "Distribution", "Exponential", "Gaussian", "Scored"]
 

@@ -1,17 +1,17 @@
 """Changes to a graph or a model. Each returns a new one."""
 
-import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import jax
 
+from functional.core.layer import Layer, Variables
 from functional.graph import Graph, Node
-from functional.layer import Layer, Variables
+from functional.graph.ports import Input, Output
+from functional.graph.shapes import infer_specs, init_variables
+from functional.graph.walking import _fields
 from functional.model import Model, init
-from functional.ports import Input, Output
-from functional.shapes import infer_specs, init_variables
 
 __all__ = ["add_output", "freeze", "map_layers", "replace_layer", "subgraph", "transfer", "unfreeze"]
 
@@ -72,14 +72,6 @@ def map_layers(graph: Graph, change: Callable[[Layer], Layer], names: Iterable[s
     return replace(graph, nodes=tuple(nodes))
 
 
-def layers_within(value: Any) -> Iterator[Layer]:
-    """A layer and all those that it wraps."""
-    if isinstance(value, Layer):
-        yield value
-    for part in _fields(value).values() if isinstance(value, Layer) else value if type(value) is tuple else ():
-        yield from layers_within(part)
-
-
 def transfer(model: Model, graph: Graph, *, fresh: Iterable[str] = (), seed: int = 0) -> Model:
     """A model of an edited ``graph``, with the numbers of ``model``. The optimiser and the counts start afresh.
 
@@ -107,11 +99,6 @@ def carry_over(
         for before, after in zip(old, new, strict=True)
     )
     return params, statistics
-
-
-def _fields(layer: Any) -> dict[str, Any]:
-    fields = dataclasses.fields(layer) if dataclasses.is_dataclass(layer) else ()
-    return {field.name: getattr(layer, field.name) for field in fields if field.init}
 
 
 def _with_frozen(graph: Graph, names: Iterable[str], frozen: bool) -> Graph:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from functional.static import Static
+from functional.core.static import Static
 
 __all__ = ["Constant", "HeNormal", "Initializer", "Normal", "Orthogonal", "Uniform", "XavierNormal", "XavierUniform"]
 

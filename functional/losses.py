@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from functional.activations import Activation, Sigmoid, Softmax
-from functional.gradients import magnitude
-from functional.signals import Signal, masked
-from functional.static import Static
+from functional.core.gradients import magnitude
+from functional.core.signals import Signal, masked
+from functional.core.static import Static
 
 __all__ = ["AbsoluteError", "BinaryCrossEntropy", "CrossEntropy", "Loss", "Minimize", "SquaredError"]
 

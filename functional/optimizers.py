@@ -8,9 +8,9 @@ import jax
 import optax
 from jax import Array
 
+from functional.core.static import Static
 from functional.graph import Graph
 from functional.schedules import Clock, Scalar, value_at
-from functional.static import Static
 
 __all__ = ["SGD", "AdaDelta", "Adam", "Clipped", "Optimizer", "RMSProp"]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
-from functional.gradients import magnitude
-from functional.layer import Context, Params
+from functional.core.gradients import magnitude
+from functional.core.layer import Context, Params
+from functional.core.static import Static
 from functional.schedules import Scalar, value_at
-from functional.static import Static
 
 __all__ = ["Constraint", "MaxNorm", "Penalty"]
 

@@ -1,22 +1,14 @@
 """Hyperparameters that change as training goes on."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-from functional.static import Static
+from functional.core.clock import Clock
+from functional.core.static import Static
 
 __all__ = ["Clock", "Cosine", "Exponential", "Schedule"]
-
-
-class Clock(NamedTuple):
-    """How far training has come: the updates, epochs and examples finished so far. All are scalars."""
-
-    step: Array | int = 0
-    epoch: Array | int = 0
-    examples: Array | int = 0
 
 
 class Schedule(Static):

@@ -8,7 +8,7 @@ from types import ModuleType
 
 import pytest
 
-from compat.dl4j.records import FAMILIES
+from compat.dl4j.schema.records import FAMILIES
 from docs.generate import generated_pages, public_names
 
 ROOT = Path(__file__).parents[1]

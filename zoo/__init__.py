@@ -1,6 +1,6 @@
 """Standard architectures, ready to train, and the helpers that turn text into their inputs."""
 
-from zoo.catalogue import architectures, init
+from zoo.models.catalogue import architectures, init
 from zoo.text.batches import by_length, next_token, teacher_forcing
 from zoo.text.tokens import tokenize
 from zoo.text.vectors import WordVectors, read_vectors

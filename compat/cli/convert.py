@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from compat.cli.options import InputShapes, ModelOptions, Shape, input_shapes
-from compat.errors import warn
+from compat.common.errors import warn
 
 if TYPE_CHECKING:
     from functional import Model

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from compat.errors import warn
-from compat.limiting import Limits, limits
+from compat.common.errors import warn
+from compat.common.limits import Limits, limits
 
 if TYPE_CHECKING:
     from functional import Model
@@ -90,13 +90,13 @@ class ModelOptions:
 
     def load(self, **others: Any) -> "Model":
         """The model."""
-        from compat.loading import load
+        from compat.formats import load
 
         return load(self.model, **self.arguments(), **others)
 
     def trained(self, model: "Model") -> "Model":
         """``model``, with a warning if its file describes it but holds no parameters."""
-        from compat.sources import SourceFile
+        from compat.common.sources import SourceFile
 
         file = SourceFile.of(self.model)
         if model.num_params and not (self.weights or file.is_folder or file.head.startswith(b"PK")):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from compat.errors import ConversionWarning
+from compat.common.errors import ConversionWarning
 
 
 @contextmanager

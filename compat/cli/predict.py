@@ -44,8 +44,8 @@ def predict(
     import numpy as np
 
     from compat.cli.data.feeding import Feeder
+    from functional.core.files import replacing
     from functional.data.tables import write_table
-    from functional.files import replacing
 
     model = source.trained(source.load())
     names = layer or [port.name for port in model.graph.outputs if port.predicted]

@@ -25,9 +25,9 @@ def run(
       dl4jax run train.py
       dl4jax run --python 2 train.py --num_passes 5
     """
-    from compat.foreign import refuse_if_certain
-    from compat.paddle.scripts import format_failure, run_script
-    from compat.sources import SourceFile
+    from compat.common.file_kinds import refuse_if_certain
+    from compat.common.sources import SourceFile
+    from compat.paddle.scripts.runner import format_failure, run_script
 
     refuse_if_certain(SourceFile.of(script))
     try:

@@ -5,7 +5,7 @@ import warnings
 
 from compat.cli.options import AsJson, InputShapes, ModelOptions, input_shapes
 from compat.cli.output import print_json
-from compat.errors import ConversionWarning
+from compat.common.errors import ConversionWarning
 
 
 def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJson = False) -> None:
@@ -17,8 +17,8 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
       dl4jax summary Net.java --set 'iter.inputColumns()=77' --json
     """
     from compat.cli.data.feeding import describe_preparation
-    from functional.shapes import infer_specs
-    from functional.summaries import summary_rows
+    from functional.display.summaries import summary_rows
+    from functional.graph.shapes import infer_specs
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConversionWarning)

@@ -7,11 +7,25 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from compat.dl4j import layers
-from compat.dl4j.activations import Activation
-from compat.dl4j.configuration import ComputationGraphConfiguration, MultiLayerConfiguration, NeuralNetConfiguration
+from compat.dl4j.conf.configuration import (
+    ComputationGraphConfiguration,
+    MultiLayerConfiguration,
+    NeuralNetConfiguration,
+)
+from compat.dl4j.conf.network_builders import GraphBuilder
+from compat.dl4j.conf.standins import register
 from compat.dl4j.data import *  # noqa: F403
 from compat.dl4j.data import __all__ as _data
-from compat.dl4j.enums import (
+from compat.dl4j.java import from_java
+from compat.dl4j.lowering.models import to_model
+from compat.dl4j.networks import *  # noqa: F403
+from compat.dl4j.networks import __all__ as _networks
+from compat.dl4j.parts.activations import Activation
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.losses import LossFunction, LossFunctions
+from compat.dl4j.parts.updaters import Updater
+from compat.dl4j.parts.weights import WeightInit
+from compat.dl4j.schema.enums import (
     BackpropType,
     CacheMode,
     CNN2DFormat,
@@ -25,17 +39,7 @@ from compat.dl4j.enums import (
     ScheduleType,
     WorkspaceMode,
 )
-from compat.dl4j.inputs import InputType
-from compat.dl4j.java import from_java
-from compat.dl4j.losses import LossFunction, LossFunctions
-from compat.dl4j.lowering import to_model
-from compat.dl4j.network_builders import GraphBuilder
-from compat.dl4j.networks import *  # noqa: F403
-from compat.dl4j.networks import __all__ as _networks
-from compat.dl4j.records import FAMILIES
-from compat.dl4j.standins import register
-from compat.dl4j.updaters import Updater
-from compat.dl4j.weights import WeightInit
+from compat.dl4j.schema.records import FAMILIES
 
 for _module in iter_modules(layers.__path__):
     import_module(f"{layers.__name__}.{_module.name}")

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from compat.tensorflow.tensors import check_shape
-from functional.layer import Context
+from functional.core.layer import Context
 
 
 class Call:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.tensorflow.operations import OPERATIONS
 from compat.tensorflow.programs import Operation, Step
 from compat.tensorflow.tensors import NUMERIC_TYPES

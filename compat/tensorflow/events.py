@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from compat.errors import ConversionError, located, warn
-from compat.limiting import enforce
-from compat.sources import Readable, SourceFile
+from compat.common.errors import ConversionError, located, warn
+from compat.common.limits import enforce
+from compat.common.sources import Readable, SourceFile
 from compat.tensorflow.tensors import Array, read_tensor
 from functional.tensorboard.records import CHECKSUM_BYTES, LENGTH, checksum
 

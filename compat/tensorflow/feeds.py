@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.tensorflow.programs import Step
 from compat.tensorflow.tensors import NUMERIC_TYPES, Tensor
-from functional.ports import Input
+from functional.graph.ports import Input
 
 
 def with_feeds(

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.tensorflow.dataflow import VARIABLES, Dataflow
 from compat.tensorflow.tensors import Tensor
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from compat.errors import ConversionError, located
-from compat.limiting import enforce
-from compat.sources import SourceFile
+from compat.common.errors import ConversionError, located
+from compat.common.limits import enforce
+from compat.common.sources import SourceFile
 from compat.tensorflow.events import event_files, holds_events, parse, read_events
 from compat.tensorflow.programs import Step
 from compat.tensorflow.tensors import NUMERIC_TYPES, read_tensor, shortest, type_name
-from functional.files import decode_text
+from functional.core.files import decode_text
 
 # A GraphDef begins with a node, and a node with its name and its operation; each has a tag and a length before it.
 _BINARY = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\n[\x80-\xff]?[\x01-\x7f][\w./>-]+\x12[\x01-\x7f][A-Z_]\w")

@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from compat.errors import ConversionError, located, warn
-from compat.sources import SourceFile
+from compat.common.errors import ConversionError, located, warn
+from compat.common.sources import SourceFile
 from compat.tensorflow.dataflow import PLACEHOLDERS, VARIABLES, Dataflow
 from compat.tensorflow.events import holds_events
 from compat.tensorflow.feeds import with_feeds
@@ -20,13 +20,13 @@ from compat.tensorflow.procedures import Assigning
 from compat.tensorflow.programs import VALUE, State, Variable
 from compat.tensorflow.tensors import Array
 from compat.tensorflow.training import Training
+from functional.core.layer import Context, Variables
+from functional.core.numerics import Numerics
+from functional.core.static import Static
 from functional.graph import Graph
-from functional.layer import Context, Variables
 from functional.model import Model, init
-from functional.numerics import Numerics
+from functional.model.procedures import Standard
 from functional.optimizers import SGD
-from functional.static import Static
-from functional.training.procedures import Standard
 
 Weights = Mapping[str, Any] | str | os.PathLike[str]
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from compat.errors import ConversionError, warn
-from compat.limiting import enforce
+from compat.common.errors import ConversionError, warn
+from compat.common.limits import enforce
 from compat.tensorflow.dataflow import ASSIGNMENTS, PLACEHOLDERS, VARIABLES, Dataflow, list_objections, objection
 from compat.tensorflow.feeds import input_port
 from compat.tensorflow.operations import RANDOM, SHAPE_READERS
@@ -16,8 +16,8 @@ from compat.tensorflow.tables import WRITES
 from compat.tensorflow.tensors import SMALL, Tensor, check_shape
 from compat.tensorflow.training import Training
 from functional.graph import Graph, Node
+from functional.graph.ports import Output
 from functional.losses import Minimize
-from functional.ports import Output
 
 # Operations that save, log or check, and so compute nothing that a model needs.
 _HOUSEKEEPING = re.compile(

@@ -13,7 +13,7 @@ import numpy as np
 from compat.tensorflow import images
 from compat.tensorflow.calls import Call, available, known, sizes, to_jax
 from compat.tensorflow.tensors import check_shape
-from functional.gradients import clip, magnitude, with_gradient_of
+from functional.core.gradients import clip, magnitude, with_gradient_of
 
 Function = Callable[..., Any]
 

@@ -9,11 +9,11 @@ import optax
 from jax import Array
 
 from compat.tensorflow.programs import VALUE, Operation
+from functional.core.layer import Context, Variables
+from functional.core.static import Static
 from functional.graph import Graph
-from functional.layer import Context, Variables
 from functional.optimizers import Optimizer, Transformation, stateless
 from functional.schedules import Clock, Scalar, Schedule, value_at
-from functional.static import Static
 
 Slots = tuple[Array, ...]
 

@@ -6,12 +6,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from compat.tensorflow.programs import VALUE
+from functional.core.static import Static
 from functional.data.batch import Feed
-from functional.execution import run
 from functional.model import Model
-from functional.static import Static
-from functional.training.procedures import Procedure
-from functional.training.update import context_of, update
+from functional.model.execution import run
+from functional.model.procedures import Procedure
+from functional.model.update import context_of, update
 
 
 @dataclass(frozen=True)

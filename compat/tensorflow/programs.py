@@ -7,12 +7,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.tensorflow.calls import Call, to_jax
 from compat.tensorflow.operations import OPERATIONS
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.signals import Signal, Spec
-from functional.static import Static
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.core.signals import Signal, Spec
+from functional.core.static import Static
 
 VALUE = "value"
 """The name of a variable's array within its node."""

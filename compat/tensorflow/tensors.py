@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from compat.errors import ConversionError
-from compat.limiting import enforce
-from functional.static import Static
+from compat.common.errors import ConversionError
+from compat.common.limits import enforce
+from functional.core.static import Static
 
 Array: TypeAlias = np.ndarray[Any, Any]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from compat.errors import ConversionError, warn
+from compat.common.errors import ConversionError, warn
 from compat.tensorflow import optimizers
 from compat.tensorflow.dataflow import ASSIGNMENTS, PLACEHOLDERS, VARIABLES, Dataflow, list_objections
 from compat.tensorflow.gradients import Backward, backward_passes, loss_of
@@ -15,7 +15,7 @@ from compat.tensorflow.procedures import Assignment
 from compat.tensorflow.programs import Operation, Step
 from compat.tensorflow.tables import WRITES, sparse_updates
 from compat.tensorflow.tensors import Array, Tensor, shortest
-from functional.layer import Context
+from functional.core.layer import Context
 from functional.optimizers import Optimizer
 from functional.schedules import Scalar
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Sharding
+
+from functional.core.numerics import is_key
 
 Placement = Callable[[tuple[int, ...]], Sharding]
 """Where an array of some shape is to live."""
@@ -75,11 +76,6 @@ def _restored(array: Any, described: Mapping[str, Any], placement: Placement | N
 def _tree(arrays: Sequence[Any]) -> dict[str, Any]:
     plain = (snapshot(jax.random.key_data(array)) if is_key(array) else array for array in arrays)
     return {str(index): array for index, array in enumerate(plain) if array.size}  # Orbax refuses empty arrays
-
-
-def is_key(array: Any) -> bool:
-    """Whether this is a typed random key, which has no NumPy form. Some optax states hold one."""
-    return isinstance(array, jax.Array) and jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
 @contextmanager

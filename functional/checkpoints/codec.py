@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from functional.checkpoints.registry import find_class, name_of
-from functional.static import Static
+from functional.core.static import Static
 
 _PLAIN = (type(None), bool, int, str)
 

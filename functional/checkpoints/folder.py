@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from functional.files import discard_partials, replacing
+from functional.core.files import discard_partials, replacing
 
 VERSION = 1
 INDEX = "dl4jax.json"

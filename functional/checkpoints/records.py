@@ -12,8 +12,8 @@ from functional.checkpoints.arrays import describe_array
 from functional.checkpoints.codec import NotDescribedError, decode, encode
 from functional.graph import Graph
 from functional.model import Model
+from functional.model.update import trainable
 from functional.optimizers import Optimizer, Transformation
-from functional.training.update import trainable
 
 _STATIC = tuple(field.name for field in dataclasses.fields(Model) if not field.metadata.get("pytree_node", True))
 _DYNAMIC = tuple(field.name for field in dataclasses.fields(Model) if field.name not in _STATIC)

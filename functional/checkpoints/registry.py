@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import TypeVar
 
-from functional.static import Static
+from functional.core.static import Static
 
 ENTRY_POINTS = "dl4jax.classes"
 

@@ -14,8 +14,8 @@ from jax.sharding import Mesh
 from functional.checkpoints.arrays import Placement, read_arrays, snapshot, writing_arrays
 from functional.checkpoints.folder import PARTIAL, CheckpointError, Save, new_save
 from functional.checkpoints.records import describe_model, from_record, to_record
+from functional.core.numerics import is_traced
 from functional.model import Model
-from functional.numerics import is_traced
 from functional.optimizers import Optimizer, Transformation, as_optimizer
 from functional.parallel.meshes import placement
 from functional.parallel.processes import is_primary, wait_for_all

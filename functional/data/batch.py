@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from functional.core.signals import Signal
 from functional.graph import Graph
-from functional.signals import Signal
 
 
 class Batch(NamedTuple):

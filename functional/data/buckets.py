@@ -7,20 +7,16 @@ A layer of another class may say that no later step affects it, with a true attr
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from functional import layers
 from functional.activations import Tanh
+from functional.core.layer import Layer
 from functional.data.batch import Batch
 from functional.graph import Graph
-from functional.layer import Layer
-from functional.ports import Input, Port
-from functional.training.procedures import Standard
-
-if TYPE_CHECKING:
-    from functional.model import Model
+from functional.graph.ports import Input, Port
 
 _SHORTEST = 16
 _STEP_BY_STEP = (layers.Dense, layers.Embedding, layers.Activate, layers.ApplyMask, layers.StopGradient)
@@ -38,11 +34,9 @@ class _UnprovenError(Exception):
     """Padding might change a number."""
 
 
-def length_padding(model: "Model") -> Callable[[Batch], Batch] | None:
-    """What pads a checked batch's sequences to a power of two; ``None`` if the model reads none."""
-    if type(model.procedure) is not Standard or not any(map(_may_vary, model.graph.inputs)):
-        return None
-    return partial(_pad_batch, model.graph, model.numerics.dtype)
+def padding_for(graph: Graph, dtype: str) -> Callable[[Batch], Batch] | None:
+    """What pads a checked batch's sequences to a power of two; ``None`` if the graph reads none."""
+    return partial(_pad_batch, graph, dtype) if any(map(_may_vary, graph.inputs)) else None
 
 
 def _pad_batch(graph: Graph, dtype: str, batch: Batch) -> Batch:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.files import replacing
+from functional.core.files import replacing
 
 Pair = tuple[NDArray[Any], NDArray[Any]]
 

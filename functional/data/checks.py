@@ -8,13 +8,13 @@ import jax
 import numpy as np
 
 from functional.activations import Softmax
+from functional.core.layer import Context, Variables
+from functional.core.numerics import is_traced
+from functional.core.signals import Spec, fill_padding
 from functional.data.batch import Batch, as_batch, read_batch
-from functional.execution import run
 from functional.graph import Graph
-from functional.layer import Context, Variables
-from functional.numerics import is_traced
-from functional.ports import Input, Output, Port, fits
-from functional.signals import Spec, fill_padding
+from functional.graph.execution import run
+from functional.graph.ports import Input, Output, Port, fits
 
 Shape = tuple[int, ...]
 

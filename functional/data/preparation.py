@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from functional.core.static import Static
 from functional.data.scaling import Scaling
-from functional.static import Static
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from functional.static import Static
+from functional.core.static import Static
 
 
 class FeatureStatistics(NamedTuple):

@@ -15,8 +15,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from functional.core.files import decode_text
 from functional.data.cells import Row, fold, is_missing, looks_numeric, not_a_number, parse_number, split_rows
-from functional.files import decode_text
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 200

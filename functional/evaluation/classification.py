@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.summaries import format_table
+from functional.display.summaries import format_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -102,7 +102,7 @@ class Classification:
 
     def plot(self) -> "Figure":
         """The confusion matrix, and beside it the ROC curves."""
-        from functional.plotting import new_figure
+        from functional.display.plotting import new_figure
 
         curves = self.roc_curves() if self.classes <= _MOST_SHOWN and len(np.unique(self.actual)) > 1 else {}
         figure, axes = new_figure(2 if curves else 1, (4.6, 4.2))

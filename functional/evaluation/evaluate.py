@@ -10,20 +10,19 @@ import numpy as np
 from jax.sharding import Mesh
 
 from functional.activations import Softmax
+from functional.core.signals import Signal, expand_mask
 from functional.data.batch import Batch, Feed, read_batch
-from functional.data.buckets import length_padding
 from functional.data.sources import Source
 from functional.evaluation.classification import Classification
 from functional.evaluation.regression import Regression
-from functional.execution import run
 from functional.graph import Graph
+from functional.graph.ports import Output
 from functional.model import Model
-from functional.objective import loss_nodes, output_loss, targets
+from functional.model.execution import run
+from functional.model.objective import loss_nodes, output_loss, targets
+from functional.model.step import bare, length_padding
+from functional.model.update import context_of, score
 from functional.parallel.layouts import Layout, choose_layout
-from functional.ports import Output
-from functional.signals import Signal, expand_mask
-from functional.training.step import bare
-from functional.training.update import context_of, score
 
 Report = Classification | Regression
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.summaries import format_table
+from functional.display.summaries import format_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,7 +80,7 @@ class Regression:
 
     def plot(self) -> "Figure":
         """Predicted against actual values."""
-        from functional.plotting import new_figure
+        from functional.display.plotting import new_figure
 
         figure, (axes,) = new_figure(1, (4.6, 4.2))
         for column, rows in enumerate(self.counted.T[:_MOST_SHOWN]):

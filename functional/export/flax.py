@@ -8,15 +8,16 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
+from functional.core.layer import Context, Variables
 from functional.data.batch import read_batch
 from functional.data.checks import BatchChecker
-from functional.execution import run
-from functional.inference import port_of, present
-from functional.layer import Context, Variables
+from functional.graph.structure import port_of
 from functional.model import Model
-from functional.objective import total_penalty
+from functional.model.execution import run
+from functional.model.inference import present
+from functional.model.objective import total_penalty
+from functional.model.update import trainable_params
 from functional.schedules import Clock
-from functional.training.update import trainable_params
 
 
 class Frozen(nnx.Variable[Array]):

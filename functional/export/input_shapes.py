@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from functional.graph import Graph
-from functional.ports import Input
-from functional.shapes import infer_specs
+from functional.graph.ports import Input
+from functional.graph.shapes import infer_specs
 
 Shape = Sequence[int | None]
 Shapes = Mapping[str, Shape | None]

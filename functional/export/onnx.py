@@ -9,11 +9,11 @@ from typing import Any
 
 import jax
 
+from functional.core.files import replacing
 from functional.export.input_shapes import InputShape
 from functional.export.primitives import replay
 from functional.export.signatures import Signature, trace
 from functional.export.weights import Location
-from functional.files import replacing
 from functional.model import Model
 
 _OPSET = 21

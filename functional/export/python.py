@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from functional.checkpoints.codec import encode
+from functional.core.files import replacing
+from functional.core.numerics import Numerics
 from functional.export.source import Code, Group, Printer, layout, prefixed
 from functional.export.weights import Location, write_npz
-from functional.files import replacing
 from functional.model import Model
-from functional.numerics import Numerics
-from functional.training.procedures import Standard
+from functional.model.procedures import Standard
 
 _TEMPLATE = '''\
 """A network in dl4jax's functional API. `load()` gives it with its trained weights, and `init(seed)` with new ones."""

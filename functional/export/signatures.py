@@ -9,13 +9,13 @@ import numpy as np
 from jax import Array
 from jax.extend.core import ClosedJaxpr
 
+from functional.core.layer import Context
 from functional.data.batch import Batch, read_batch
-from functional.execution import run
 from functional.export.input_shapes import InputShape, Shapes, candidate_shapes
-from functional.inference import present
-from functional.layer import Context
+from functional.graph.ports import Input, Output
 from functional.model import Model
-from functional.ports import Input, Output
+from functional.model.execution import run
+from functional.model.inference import present
 
 _MOST_NEEDED = 256  # the largest lower bound on a free size that is tried
 _UNTRACEABLE = (ValueError, jax.errors.InconclusiveDimensionOperation)

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from functional.core.static import Static
 from functional.graph import Node
-from functional.ports import Port
-from functional.static import Static
+from functional.graph.ports import Port
 
 _WIDTH = 120
 _INDENT = "    "

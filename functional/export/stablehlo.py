@@ -5,10 +5,10 @@ from pathlib import Path
 import jax
 from jax.extend.core import jaxpr_as_fun
 
+from functional.core.files import replacing
 from functional.export.input_shapes import InputShape
 from functional.export.signatures import trace
 from functional.export.weights import Location
-from functional.files import replacing
 from functional.model import Model
 
 

@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from functional.checkpoints.codec import decode, encode
-from functional.files import replacing
-from functional.layer import Variables
+from functional.core.files import replacing
+from functional.core.layer import Variables
 from functional.model import Model
 
 Location = str | os.PathLike[str]

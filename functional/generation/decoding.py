@@ -11,18 +11,20 @@ import numpy as np
 from jax import Array
 
 from functional.activations import Softmax
+from functional.core.layer import Carry, Context, Key, Variables
+from functional.core.numerics import Numerics, is_traced
+from functional.core.signals import Signal, expand_mask
+from functional.core.static import Static
 from functional.data.batch import Batch, read_batch
-from functional.execution import params_of, run, run_node
 from functional.generation.search import Paths, beam_search, follow
 from functional.graph import Graph, Node
-from functional.layer import Carry, Context, Key, Variables
+from functional.graph.execution import params_of, run_node
+from functional.graph.shapes import infer_specs
 from functional.layers import GlobalPool, LastStep
 from functional.layers.windows import Windowed
-from functional.model import Model, _as_key
-from functional.numerics import Numerics, is_traced
-from functional.shapes import infer_specs
-from functional.signals import Signal, expand_mask
-from functional.static import Static
+from functional.model import Model
+from functional.model.execution import run
+from functional.model.model import _as_key
 
 
 @dataclass(frozen=True)

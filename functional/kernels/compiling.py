@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import jax
 
-from functional.numerics import is_traced
+from functional.core.numerics import is_traced
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

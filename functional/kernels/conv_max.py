@@ -14,14 +14,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params, unprefixed
+from functional.core.signals import Signal, fill_padding, masked
 from functional.kernels import winograd
 from functional.kernels.indexing import framed, has_fixed_shape
 from functional.kernels.winners import windows_times_kernels
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params, unprefixed
 from functional.layers.convolution import Conv, channels_last
 from functional.layers.pooling import GlobalPool
 from functional.layers.vertices import Merge
-from functional.signals import Signal, fill_padding, masked
 
 _FEWEST_VALUES = 2048  # in one example's windows; below that, the loop over winners costs more than it saves
 _WINOGRAD_WIDTH = 128

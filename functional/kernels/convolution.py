@@ -15,13 +15,13 @@ import numpy as np
 from jax import Array
 
 from functional.activations import Identity
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal
 from functional.kernels import canonical
 from functional.kernels.indexing import as_matrix, ends_swapped, framed, has_fixed_shape
 from functional.kernels.pooling import TunedPool, first_maximum, tiles
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.layers.convolution import Conv
 from functional.layers.windows import Sizes
-from functional.signals import Signal
 
 _SMALLEST_BATCH = 8
 _FEW_CHANNELS = 4  # XLA's own convolution vectorises over channels, and is slow with so few

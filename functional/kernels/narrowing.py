@@ -7,12 +7,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal
 from functional.graph import Node
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.layers.convolution import Conv
 from functional.layers.dense import Dense
 from functional.layers.recurrent import Recurrent
-from functional.signals import Signal
 
 
 @dataclasses.dataclass(frozen=True)

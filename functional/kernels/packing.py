@@ -10,13 +10,13 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from functional.core.layer import Carry, Context, Forward, Inputs, Params, unprefixed
+from functional.core.signals import Signal, fill_padding, masked
 from functional.kernels.indexing import as_matrix
 from functional.kernels.recurrence import TunedRecurrent
 from functional.kernels.scanning import BLOCK, Steps, recur
-from functional.layer import Carry, Context, Forward, Inputs, Params, unprefixed
 from functional.layers.sequences import Bidirectional
 from functional.layers.vertices import ElementWise, Merge
-from functional.signals import Signal, fill_padding, masked
 
 
 class _Plan(NamedTuple):

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from functional.core.layer import Params
 from functional.kernels.indexing import has_fixed_shape
-from functional.layer import Params
 from functional.layers.pooling import Pool
 
 _MOST_CELLS = 9

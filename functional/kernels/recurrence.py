@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from functional.core.layer import Carry, Context, Forward, Inputs, Params
+from functional.core.signals import Signal, fill_padding, masked
 from functional.kernels.indexing import has_fixed_shape
 from functional.kernels.scanning import Steps, recur
-from functional.layer import Carry, Context, Forward, Inputs, Params
 from functional.layers.recurrent import LSTM, Recurrent, SimpleRNN, State
 from functional.layers.vertices import Merge
-from functional.signals import Signal, fill_padding, masked
 
 _FEWEST_STEPS = 2
 _SMALLEST_HALF, _SMALLEST_PRODUCT = 8, 1 << 17  # examples, and multiplications in one step's ``h @ u``

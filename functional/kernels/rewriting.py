@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import jax
 
 from functional import activations
+from functional.core.layer import Layer
 from functional.graph import Node, Share
 from functional.kernels.conv_max import ConvMax
 from functional.kernels.convolution import ConvPool, TunedConv, worthwhile
@@ -20,7 +21,6 @@ from functional.kernels.packing import TunedBidirectional
 from functional.kernels.pooling import TunedPool
 from functional.kernels.recurrence import TunedLSTM, TunedSimpleRNN
 from functional.kernels.rows import TunedDense
-from functional.layer import Layer
 from functional.layers.convolution import Conv
 from functional.layers.dense import Dense
 from functional.layers.pooling import GlobalPool, Pool

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import jax
 
 from functional.activations import Activation
+from functional.core.layer import Carry, Context, Forward, Inputs, Params
+from functional.core.signals import Signal
 from functional.graph import Graph
 from functional.kernels.indexing import has_fixed_shape
-from functional.layer import Carry, Context, Forward, Inputs, Params
 from functional.layers.dense import Dense
-from functional.signals import Signal
 
 Signals = Mapping[str, Signal]
 

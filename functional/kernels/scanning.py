@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from functional.core.layer import Params
 from functional.kernels.indexing import as_matrix, row, with_row
-from functional.layer import Params
 from functional.layers.recurrent import State
 
 BLOCK = 8

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from functional.activations import Activation, Identity, Sigmoid, Tanh
+from functional.core.layer import Key, Layer, Params
+from functional.core.signals import Signal, Spec
 from functional.distributions import Distribution, Gaussian
 from functional.initializers import Constant, Initializer, XavierNormal
-from functional.layer import Key, Layer, Params
 from functional.losses import BinaryCrossEntropy, Loss
 from functional.regularizers import Penalty
-from functional.signals import Signal, Spec
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,10 +6,10 @@ import jax
 from jax import Array
 
 from functional.activations import Activation, Identity, ReLU, Sigmoid
-from functional.gradients import with_gradient_of
-from functional.layer import Key, Params
+from functional.core.gradients import with_gradient_of
+from functional.core.layer import Key, Params
+from functional.core.static import Static
 from functional.layers.autoencoders import TiedWeights
-from functional.static import Static
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from functional.activations import Activation, Identity
+from functional.core.layer import Key, Params
+from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer, XavierNormal
-from functional.layer import Key, Params
 from functional.layers.dense import Affine
 from functional.layers.windows import Pairs, Sizes, Windowed
-from functional.signals import Signal, Spec
 
 
 def channels_last(axes: int) -> tuple[str, str, str]:

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from functional.activations import Activation, Identity
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.core.signals import Signal, Spec, fill_padding
 from functional.initializers import Constant, Initializer, Normal, XavierNormal
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.signals import Signal, Spec, fill_padding
 
 
 class _Activated(Layer):

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, derive_key
-from functional.signals import Signal, Spec
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, derive_key
+from functional.core.signals import Signal, Spec
 
 _TRIAL_SIZE = 32  # for the free axes of the input that a Linen module is initialised with
 # The arguments by which a module's __call__ may ask for the mode, with their values in training.

@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.core.signals import Signal
 from functional.schedules import Scalar, Schedule, value_at
-from functional.signals import Signal
 
 
 @dataclass(frozen=True)

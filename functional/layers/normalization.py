@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.signals import Signal, Spec, expand_mask, masked
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.core.signals import Signal, Spec, expand_mask, masked
 
 
 @dataclass(frozen=True)

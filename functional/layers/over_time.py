@@ -7,12 +7,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, prefixed, unprefixed
+from functional.core.signals import Signal, Spec, expand_mask, fill_padding, masked
+from functional.core.static import Static
 from functional.graph import Graph
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, prefixed, unprefixed
+from functional.graph.execution import run
+from functional.graph.ports import Input
+from functional.graph.shapes import init_variables
 from functional.layers.recurrent import Recurrent
-from functional.ports import Input
-from functional.signals import Signal, Spec, expand_mask, fill_padding, masked
-from functional.static import Static
 
 Memories = dict[str, Array]
 
@@ -98,8 +100,6 @@ class OverTime(Layer):
         return min((limit for limit in limits if limit is not None), default=None)
 
     def init(self, key: Key, *inputs: Spec) -> Params:
-        from functional.shapes import init_variables  # running a graph needs the kernels, which need the layers
-
         self._check_count(inputs)
         ports = dict(self._ports)
         for name, spec in zip(self.input_names, inputs, strict=True):
@@ -156,8 +156,6 @@ class OverTime(Layer):
         self, params: Params, memories: Memories, given: dict[str, Signal], context: Context
     ) -> tuple[Signal, Memories]:
         """One step, given by name the static inputs and a row of each sequence. Returns its output and the memories."""
-        from functional.execution import run
-
         remembered = {name: Signal(x, given[name].mask if name in given else None) for name, x in memories.items()}
         variables = {node.name: unprefixed(node.name, params) for node in self.step.nodes}
         wanted = [port.name for port in self.step.outputs] + [memory.source for memory in self.memories]

@@ -8,11 +8,11 @@ from typing import Literal
 import jax.numpy as jnp
 from jax import Array, lax
 
-from functional.gradients import magnitude, root
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.gradients import magnitude, root
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal, expand_mask, fill_padding, masked
+from functional.core.static import require_choice
 from functional.layers.windows import Pairs, Sizes, Windowed
-from functional.signals import Signal, expand_mask, fill_padding, masked
-from functional.static import require_choice
 
 Kind = Literal["max", "mean", "sum", "norm"]
 _KINDS = ("max", "mean", "sum", "norm")

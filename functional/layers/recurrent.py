@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from functional.activations import Activation, Sigmoid, Tanh
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.core.signals import Signal, Spec, fill_padding, masked
+from functional.core.static import require_choice
 from functional.initializers import Constant, Initializer, XavierNormal
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.signals import Signal, Spec, fill_padding, masked
-from functional.static import require_choice
 
 State = dict[str, Array]
 

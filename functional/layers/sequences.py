@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, prefixed, unprefixed
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, prefixed, unprefixed
+from functional.core.signals import Signal, Spec, fill_padding
+from functional.core.static import require_choice
 from functional.layers.vertices import ElementWise, Merge
-from functional.signals import Signal, Spec, fill_padding
-from functional.static import require_choice
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
-from functional.layer import Layer, Params
+from functional.core.layer import Layer, Params
+from functional.core.signals import Signal, expand_mask
 from functional.layers.windows import Pairs, Sizes
-from functional.signals import Signal, expand_mask
 
 
 class Rearrangement(Layer):

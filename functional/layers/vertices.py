@@ -11,9 +11,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from functional.activations import Activation
-from functional.layer import Layer, Params
-from functional.signals import Signal
-from functional.static import require_choice
+from functional.core.layer import Layer, Params
+from functional.core.signals import Signal
+from functional.core.static import require_choice
 
 
 def any_mask(inputs: tuple[Signal, ...]) -> Array | None:

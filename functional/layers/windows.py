@@ -6,9 +6,9 @@ from typing import Literal
 import jax.numpy as jnp
 from jax import Array, lax
 
-from functional.layer import Layer
-from functional.signals import Signal
-from functional.static import require_choice
+from functional.core.layer import Layer
+from functional.core.signals import Signal
+from functional.core.static import require_choice
 
 Sizes = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]

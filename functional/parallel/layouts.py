@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from functional.checkpoints.arrays import is_key
+from functional.core.numerics import is_key
 from functional.data.batch import Batch, count_examples
 from functional.parallel.meshes import AXIS, device_mesh, flatten, placement
 from functional.parallel.processes import from_all

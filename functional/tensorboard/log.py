@@ -11,12 +11,12 @@ from typing import Any, Self, SupportsFloat
 import jax
 import numpy as np
 
+from functional.core.static import describe
 from functional.graph import Graph
+from functional.graph.shapes import infer_specs
 from functional.model import Model
-from functional.shapes import infer_specs
-from functional.static import describe
+from functional.model.update import trainable_params
 from functional.tensorboard.records import frame
-from functional.training.update import trainable_params
 
 _BUCKETS = 30
 _LONGEST_DESCRIPTION = 1000

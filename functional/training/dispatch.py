@@ -17,7 +17,7 @@ from functional.kernels.canonical import is_slow_in_a_loop
 from functional.kernels.compiling import tuned_jit
 from functional.kernels.indexing import row, with_row
 from functional.model import Model
-from functional.training.step import train_batch
+from functional.model.step import train_batch
 
 # A call should be short enough for a lively progress bar and a prompt Ctrl-C. But each one asks the system for
 # its scratch memory afresh, so a heavy step still comes in a few at a time.

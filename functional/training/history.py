@@ -34,7 +34,7 @@ class History:
 
     def plot(self) -> "Figure":
         """The loss by update, and beside it the validation accuracy if there is any."""
-        from functional.plotting import new_figure
+        from functional.display.plotting import new_figure
 
         recorded = self.epochs[-1] if self.epochs else {}
         accuracies = [name for name in recorded if name.endswith("accuracy")]

@@ -14,10 +14,10 @@ from jax.sharding import Mesh
 
 from functional.checkpoints.saving import Folder
 from functional.data.batch import Batch
-from functional.data.buckets import length_padding
 from functional.data.sources import Source
 from functional.evaluation.evaluate import EVALUATION_BATCH_SIZE, evaluate_source, evaluation_source
 from functional.model import Model
+from functional.model.step import check_batch, length_padding
 from functional.parallel.layouts import choose_layout
 from functional.training.callbacks import Callback, ProgressBar, as_callback, in_notebook, someone_is_watching
 from functional.training.checkpointing import Checkpoints, Saver
@@ -25,7 +25,6 @@ from functional.training.history import History
 from functional.training.interrupts import Interrupts
 from functional.training.recovery import NonFiniteLossError, Trainer
 from functional.training.run import Mark, Run
-from functional.training.step import check_batch
 
 __all__ = ["NonFiniteLossError", "fit"]
 

@@ -7,19 +7,20 @@ from typing import Any
 
 import jax.numpy as jnp
 
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, derive_key
+from functional.core.signals import Signal, Spec
 from functional.data.batch import Batch, as_batch
-from functional.edits import freeze, layers_within, map_layers, subgraph
+from functional.edits import freeze, map_layers, subgraph
 from functional.graph import Graph
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, derive_key
+from functional.graph.ports import Output
+from functional.graph.walking import layers_within
 from functional.layers.autoencoders import Pretrainable
 from functional.losses import Minimize
 from functional.model import Model
-from functional.ports import Output
-from functional.signals import Signal, Spec
+from functional.model.procedures import Standard
+from functional.model.update import overlay
 from functional.training.history import History
 from functional.training.loop import fit
-from functional.training.procedures import Standard
-from functional.training.update import overlay
 
 
 def pretrain(

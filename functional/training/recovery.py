@@ -11,14 +11,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from functional.model import Model
-from functional.parallel.dispatch import MeshDispatcher
+from functional.model.step import bare, dressed
 from functional.parallel.layouts import MeshLayout
 from functional.parallel.processes import anywhere
 from functional.training.dispatch import Dispatcher
 from functional.training.history import History
 from functional.training.interrupts import Agreed
+from functional.training.mesh_dispatch import MeshDispatcher
 from functional.training.run import Mark, Run
-from functional.training.step import bare, dressed
 
 _SHARE_OF_TIME = 0.01  # for copying the model
 _FREE_SECONDS = 0.005

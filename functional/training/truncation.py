@@ -8,15 +8,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal
 from functional.data.batch import Feed
-from functional.edits import layers_within, map_layers
+from functional.edits import map_layers
 from functional.graph import Graph
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.graph.walking import layers_within
 from functional.layers.recurrent import Recurrent
 from functional.layers.sequences import Bidirectional
 from functional.model import Model
-from functional.signals import Signal
-from functional.training.procedures import Procedure, repeat_update
+from functional.model.procedures import Procedure, repeat_update
 
 
 class WindowError(ValueError):

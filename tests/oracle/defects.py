@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from compat.dl4j.layers.samediff import Attention, LocallyConnected
-from compat.dl4j.wrapping import Wrapper
+from compat.dl4j.parts.outer_layers import Wrapper
 from functional import Signal, activations, layers
-from functional.gradients import with_gradient_of
+from functional.core.gradients import with_gradient_of
 
 TRAINING = ("gradient", "trained.zip", "resumed_parameters")
 

@@ -8,14 +8,14 @@ import numpy as np
 
 import compat
 import functional
-from compat.dl4j.arrays import read_array
-from compat.dl4j.loading import configuration_of
-from compat.dl4j.parameters import FlatLayout
-from compat.dl4j.releases import release_named
+from compat.common.nd4j_arrays import read_array
+from compat.dl4j.files.loading import configuration_of
+from compat.dl4j.lowering.parameters import FlatLayout
+from compat.dl4j.schema.releases import release_named
 from functional.data.batch import read_batch
-from functional.objective import data_loss
-from functional.training.step import check_batch
-from functional.training.update import score
+from functional.model.objective import data_loss
+from functional.model.step import check_batch
+from functional.model.update import score
 from tests.oracle.defects import left_out, with_defects
 from tests.oracle.recordings import unzipped
 

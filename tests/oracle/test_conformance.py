@@ -8,8 +8,8 @@ import pytest
 
 import compat
 from compat import dl4j
-from compat.dl4j.parameters import FlatLayout
-from compat.dl4j.records import FAMILIES
+from compat.dl4j.lowering.parameters import FlatLayout
+from compat.dl4j.schema.records import FAMILIES
 from tests.oracle import judge
 from tests.oracle.recordings import recording, recordings
 

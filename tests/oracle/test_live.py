@@ -7,7 +7,7 @@ import pytest
 
 import compat
 import functional
-from compat.dl4j.parameters import FlatLayout
+from compat.dl4j.lowering.parameters import FlatLayout
 from tests.oracle import driver, judge
 from tests.oracle.defects import left_out, with_defects
 from tests.oracle.recordings import recordings

@@ -11,12 +11,12 @@ from jax import Array
 import functional
 from functional import Context, Graph, Input, Layer, Model, Node, Output, Signal
 from functional.activations import Softmax
+from functional.core.layer import Carry, Forward, Inputs, Params
+from functional.core.signals import fill_padding
 from functional.initializers import Uniform
-from functional.layer import Carry, Forward, Inputs, Params
 from functional.layers import Embedding
 from functional.losses import CrossEntropy
 from functional.optimizers import Adam, Optimizer
-from functional.signals import fill_padding
 from zoo.text.vectors import WordVectors
 from zoo.text.vocabulary import DEFAULT_SIZE, PADDING, Vocabulary
 

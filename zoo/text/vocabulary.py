@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from functional import Model
-from functional.static import Static
+from functional.core.static import Static
 from zoo.text.tokens import Level, Text, tokenize_all
 
 PADDING, START, END, UNKNOWN = range(4)

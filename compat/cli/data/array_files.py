@@ -14,12 +14,12 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from compat.cli.data.examples import Examples, Request, Words, classifies, shaped
-from compat.dl4j.arrays import is_array, read_array, read_bytes
+from compat.common.errors import ConversionError, located
+from compat.common.file_kinds import seems_to_be
+from compat.common.limits import enforce
+from compat.common.nd4j_arrays import is_array, read_array, read_bytes
+from compat.common.sources import SourceFile
 from compat.dl4j.data.datasets import saved_kind
-from compat.errors import ConversionError, located
-from compat.foreign import seems_to_be
-from compat.limiting import enforce
-from compat.sources import SourceFile
 from functional.data.labels import listed
 
 Arrays = dict[str, NDArray[Any]]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from compat.cli.data.examples import Words, classifies
-from compat.errors import warn
+from compat.common.errors import warn
 from functional import Output
 from functional.data.cells import parse_number
 from functional.data.labels import class_ids, find_classes, listed

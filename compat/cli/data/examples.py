@@ -13,8 +13,8 @@ from compat.cli.options import DataOptions, Shape
 from functional import Input, Model, Output
 from functional.activations import Softmax
 from functional.data.preparation import Preparation
-from functional.ports import fits
-from functional.shapes import infer_specs
+from functional.graph.ports import fits
+from functional.graph.shapes import infer_specs
 
 
 class Words(NamedTuple):

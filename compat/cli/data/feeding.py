@@ -12,15 +12,15 @@ from compat.cli.data.scales import PIXELS, feature_axis, learn_scaling, without_
 from compat.cli.data.sources import read_parts
 from compat.cli.options import DataOptions, Scale, input_shapes
 from compat.cli.output import note
+from compat.common.errors import warn
 from compat.dl4j.data.normalizer_files import NormalizerSerializer, StoredNormalizer
 from compat.dl4j.data.normalizers import Normalizer
-from compat.errors import warn
 from functional import Batch, Model, Output
 from functional.activations import Softmax
 from functional.data.labels import find_classes, listed
 from functional.data.preparation import Preparation
 from functional.data.scaling import Scaling
-from functional.inference import port_of
+from functional.graph.structure import port_of
 
 _INPUTS, _LABELS = 0, 1
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from compat.cli.data.examples import Examples, Request, Words
-from compat.errors import warn
-from compat.limiting import enforce
+from compat.common.errors import warn
+from compat.common.limits import enforce
 from functional import Input
 from functional.data.cells import fold
 from functional.data.images import image_size, is_image, list_files, read_image

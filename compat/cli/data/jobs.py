@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import functional
 from compat.cli.data.feeding import Feeder
 from compat.cli.options import DataOptions, ModelOptions
-from compat.sources import SourceFile
+from compat.common.sources import SourceFile
 from functional import Evaluation, Model
 from functional.checkpoints.folder import is_checkpoint
 from functional.checkpoints.saving import load
@@ -73,12 +73,12 @@ def open_job(
 def _provided(
     source: ModelOptions, reading: DataOptions, batch_size: int | None, training: Training | None
 ) -> Iterator[Job]:
-    from compat.loading import converter_of
+    from compat.formats import converter_of
 
     if converter_of(SourceFile.of(source.model)) != "compat.paddle":
         raise ValueError("give the data with --data: a CSV or .npz file, a folder of images, digits, iris or mnist")
-    from compat.paddle import jobs
-    from compat.paddle.storage import averaged
+    from compat.paddle.lowering.storage import averaged
+    from compat.paddle.scripts import jobs
 
     arguments = source.arguments()
     if unknown := sorted(arguments.keys() - {"values", "weights", "version", "seed"}):

@@ -12,7 +12,7 @@ from compat.dl4j.data.normalizers import NormalizerStandardize as Standardize
 from functional import Model
 from functional.data.preparation import Preparation
 from functional.data.scaling import FeatureStatistics, Scaling
-from functional.ports import Port
+from functional.graph.ports import Port
 
 PIXELS = Scaling((0.0,), (255.0,), None)
 

@@ -10,14 +10,14 @@ from compat.cli.data.array_files import read_arrays
 from compat.cli.data.examples import Examples, Request, Words, shaped
 from compat.cli.data.image_files import read_images
 from compat.cli.data.table_files import read_columns
-from compat.dl4j.arrays import is_array
+from compat.common.file_kinds import refuse_placeholder, seems_to_be
+from compat.common.limits import enforce
+from compat.common.nd4j_arrays import is_array
+from compat.common.sources import SourceFile
 from compat.dl4j.data.datasets import saved_kind
-from compat.foreign import refuse_placeholder, seems_to_be
-from compat.limiting import enforce
-from compat.sources import SourceFile
+from functional.core.files import decode_text
 from functional.data import bundled
 from functional.data.images import is_image
-from functional.files import decode_text
 
 _BUNDLED = ("digits", "iris", "mnist")
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from compat.cli.data.examples import Examples, Request, Words, classifies, shaped, size_of
 from compat.cli.output import note
-from compat.errors import warn
-from compat.sources import SourceFile
+from compat.common.errors import warn
+from compat.common.sources import SourceFile
 from functional.data.cells import fold, is_missing
 from functional.data.labels import listed
 from functional.data.preparation import Preparation

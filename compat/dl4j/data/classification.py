@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from compat.common.limits import enforce
 from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio, require_whole_rows
-from compat.limiting import enforce
 
 _MOST_SHOWN = 20  # classes
 

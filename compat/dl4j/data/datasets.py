@@ -9,9 +9,9 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from compat.dl4j.arrays import is_array, read_array, read_bytes, read_numbers, write_array, write_numbers
+from compat.common.errors import ConversionError, warn
+from compat.common.nd4j_arrays import is_array, read_array, read_bytes, read_numbers, write_array, write_numbers
 from compat.dl4j.data.streams import Place, reading, writing
-from compat.errors import ConversionError, warn
 from functional import Batch
 
 Seed = int | np.random.Generator | random.Random | None

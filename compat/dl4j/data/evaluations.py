@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 
 
 class BaseEvaluation:

@@ -8,12 +8,20 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from compat.dl4j.arrays import read_array, read_bytes, read_numbers, read_text, write_array, write_numbers, write_text
+from compat.common.errors import ConversionError
+from compat.common.nd4j_arrays import (
+    read_array,
+    read_bytes,
+    read_numbers,
+    read_text,
+    write_array,
+    write_numbers,
+    write_text,
+)
 from compat.dl4j.data import normalizers
 from compat.dl4j.data.normalizers import ImagePreProcessingScaler, Normalizer, Side, Statistics, Strategy
 from compat.dl4j.data.streams import Place, reading, writing
-from compat.errors import ConversionError
-from functional.static import Static
+from functional.core.static import Static
 
 Entry = TypeVar("Entry")
 
@@ -49,6 +57,9 @@ class StoredNormalizer(Static):
     def restore(self) -> Normalizer:
         """A new normaliser in that state."""
         return read_normalizer(io.BytesIO(base64.b64decode(self.encoded)))
+
+
+Normalizer.stored = property(StoredNormalizer.of)
 
 
 class NormalizerSerializer:

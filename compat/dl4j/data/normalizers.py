@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from compat.dl4j.data.datasets import Examples
 from functional.data.scaling import FeatureStatistics, Scaling
-
-if TYPE_CHECKING:
-    from compat.dl4j.data.normalizer_files import StoredNormalizer
 
 Statistics = tuple[NDArray[Any], NDArray[Any]]  # mean and deviation, or minimum and maximum; each [1, features]
 
@@ -120,12 +117,8 @@ class Normalizer:
         """DL4J's name for this kind of normaliser."""
         return self.kind
 
-    @property
-    def stored(self) -> "StoredNormalizer":
-        """This normaliser as an attachment: ``model.attach(normalizer.stored)``."""
-        from compat.dl4j.data.normalizer_files import StoredNormalizer
-
-        return StoredNormalizer.of(self)
+    stored: ClassVar[property]
+    """This normaliser as an attachment: ``model.attach(normalizer.stored)``. normalizer_files.py supplies it."""
 
     def scaled(self, array: Any, mask: Any, side: int, index: int, *, revert: bool = False, axis: int = 1) -> Any:
         """A normalised or reverted copy of input (``side`` 0) or output (1) ``index``, with features on ``axis``."""

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compat.dl4j.data.splits import CollectionInputSplit, FileSplit, PathLike
+from functional.core.files import decode_text
 from functional.data.cells import split_rows
 from functional.data.images import IMAGE_EXTENSIONS, is_image, read_image
-from functional.files import decode_text
 
 
 class Record(list[Any]):

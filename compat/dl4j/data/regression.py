@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio
 from functional.data.scaling import FeatureStatistics
-from functional.summaries import format_table
+from functional.display.summaries import format_table
 
 
 def _column_and_mean(metric: str, what: str) -> tuple[Callable[..., float], Callable[..., float]]:

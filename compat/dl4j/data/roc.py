@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio, require_whole_rows
-from functional.summaries import format_table
+from functional.display.summaries import format_table
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from compat.errors import located
-from compat.foreign import refuse_placeholder
-from compat.sources import SourceFile
-from functional.files import replacing
+from compat.common.errors import located
+from compat.common.file_kinds import refuse_placeholder
+from compat.common.sources import SourceFile
+from functional.core.files import replacing
 
 Place = str | os.PathLike[str] | IO[bytes]
 

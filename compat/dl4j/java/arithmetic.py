@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from compat.common.errors import ConversionError
 from compat.dl4j.java.values import Instance
-from compat.errors import ConversionError
 
 LONGEST = 1 << 17
 """The most elements in a string, an array or a list. Anything longer is data, not configuration."""

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from compat.dl4j.building import RecordBuilder
-from compat.dl4j.inputs import InputType
+from compat.common.errors import ConversionError
 from compat.dl4j.java import library, natives
 from compat.dl4j.java.arithmetic import Float, Long, is_scalar, same, to_string
-from compat.dl4j.java.building import Building, attempt
 from compat.dl4j.java.darknet import add_block
 from compat.dl4j.java.declarations import Class, Method, parameters_of
+from compat.dl4j.java.dl4j_calls import Building, attempt
 from compat.dl4j.java.effects import Effects
 from compat.dl4j.java.given import ABSENT
 from compat.dl4j.java.heap import CONTAINERS, MUTABLE, NATIVES, contents
@@ -33,9 +32,10 @@ from compat.dl4j.java.values import (
     missing,
     skipped,
 )
-from compat.dl4j.javalike import JavaEnum
-from compat.dl4j.losses import ILossFunction
-from compat.errors import ConversionError
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.losses import ILossFunction
+from compat.dl4j.schema.builders import RecordBuilder
+from compat.dl4j.schema.javalike import JavaEnum
 
 _ONLY_LOOKS = re.compile(
     r"(.*\.)?(print.*|assert.*|info|debug|warn(ing)?|error|trace|log|format|toString|valueOf|equals|append|write\w*"

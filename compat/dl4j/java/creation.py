@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from compat.dl4j.conf.network_builders import ListBuilder
 from compat.dl4j.java import library, natives
 from compat.dl4j.java.arithmetic import is_scalar
-from compat.dl4j.java.building import LOST_POOLING
 from compat.dl4j.java.calls import NETWORKS, Calls
 from compat.dl4j.java.declarations import Class
+from compat.dl4j.java.dl4j_calls import LOST_POOLING
 from compat.dl4j.java.syntax import Node, type_name
 from compat.dl4j.java.values import (
     Frame,
@@ -17,7 +18,6 @@ from compat.dl4j.java.values import (
     missing,
 )
 from compat.dl4j.layers.pooling import Subsampling1DLayer
-from compat.dl4j.network_builders import ListBuilder
 
 
 class Creation(Calls):

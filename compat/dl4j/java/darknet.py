@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from compat.dl4j.activations import Activation, ActivationLReLU
+from compat.dl4j.conf.network_builders import GraphBuilder
 from compat.dl4j.layers.convolution import ConvolutionLayer
 from compat.dl4j.layers.dense import ActivationLayer
 from compat.dl4j.layers.normalization import BatchNormalization
 from compat.dl4j.layers.pooling import SubsamplingLayer
-from compat.dl4j.network_builders import GraphBuilder
+from compat.dl4j.parts.activations import Activation, ActivationLReLU
 
 
 def add_block(graph: GraphBuilder, number: int, *rest: Any) -> GraphBuilder:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from compat.common.limits import enforce
+from compat.common.sources import SourceFile
 from compat.dl4j.java.effects import Effects, effects_of
 from compat.dl4j.java.syntax import Node, Text, type_name
-from compat.limiting import enforce
-from compat.sources import SourceFile
 
 CLASSES = ("class_declaration", "interface_declaration", "enum_declaration", "record_declaration")
 _METHODS = ("method_declaration", "constructor_declaration")

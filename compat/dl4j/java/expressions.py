@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from compat.common.errors import ConversionError
 from compat.dl4j.java import arithmetic, library, natives
 from compat.dl4j.java.arithmetic import LONGEST, NUMBERS, Char, cast, default_of, is_number, promoted, truth, unboxed
 from compat.dl4j.java.creation import Creation
@@ -25,7 +26,6 @@ from compat.dl4j.java.values import (
     joined,
     missing,
 )
-from compat.errors import ConversionError
 
 _CHAINED = ("method_invocation", "field_access")
 _LONGEST_KEY = 400

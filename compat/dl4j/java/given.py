@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from compat.common.errors import ConversionError
 from compat.dl4j.java.arithmetic import NUMBERS, Long, cast, is_number, to_string, unboxed
 from compat.dl4j.java.natives import constant, native_class
 from compat.dl4j.java.syntax import bare_type
 from compat.dl4j.java.values import Array, Cause, Map, Unknown
-from compat.dl4j.javalike import JavaEnum
-from compat.errors import ConversionError
+from compat.dl4j.schema.javalike import JavaEnum
 
 ABSENT: Any = object()
 

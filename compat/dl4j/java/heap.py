@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from compat.dl4j.building import RecordBuilder
 from compat.dl4j.java.values import Causes, Cell, Instance, Unknown
-from compat.dl4j.records import Record
+from compat.dl4j.schema.builders import RecordBuilder
+from compat.dl4j.schema.records import Record
 
 CONTAINERS = (list, dict, np.ndarray)
 NATIVES = (Record, RecordBuilder)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from compat.common.errors import ConversionError
 from compat.dl4j.java.arithmetic import (
     LONGEST,
     Char,
@@ -23,7 +24,6 @@ from compat.dl4j.java.arithmetic import (
     unboxed,
 )
 from compat.dl4j.java.values import Array, Map
-from compat.errors import ConversionError
 
 Functions = dict[str, Callable[..., Any]]
 

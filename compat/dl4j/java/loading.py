@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from compat.common.errors import ConversionError, located
+from compat.common.sources import SourceFile
+from compat.dl4j.files.loading import read_weights
 from compat.dl4j.java.reading import read_network
-from compat.dl4j.loading import read_weights
-from compat.dl4j.lowering import to_model
-from compat.errors import ConversionError, located
-from compat.sources import SourceFile
+from compat.dl4j.lowering.models import to_model
 from functional import Model
-from functional.files import decode_text
+from functional.core.files import decode_text
 
 _JAVA = re.compile(
     r"NeuralNetConfiguration\s*\.\s*Builder|^[ \t]*(import|package) +(static +)?[\w.*]+ *;"

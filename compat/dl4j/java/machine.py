@@ -11,7 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from compat.dl4j.configuration import Document
+from compat.common.errors import ConversionError
+from compat.common.limits import enforce
+from compat.dl4j.conf.configuration import Document
+from compat.dl4j.conf.network_builders import Builder, NetworkBuilder
 from compat.dl4j.java.arithmetic import is_scalar, same
 from compat.dl4j.java.declarations import Program, Unit
 from compat.dl4j.java.effects import Effects
@@ -20,9 +23,6 @@ from compat.dl4j.java.heap import MUTABLE, Heap, contents
 from compat.dl4j.java.networks import Network
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Causes, Cell, Frame, Instance, Jump, Unknown, joined, missing
-from compat.dl4j.network_builders import Builder, NetworkBuilder
-from compat.errors import ConversionError
-from compat.limiting import enforce
 
 _GIVES_ANOTHER_EACH_TIME = re.compile(r"\.(next|read|poll|pop|random)\w*\([^()]*\)$")
 

@@ -6,25 +6,37 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import compat.dl4j
-from compat.dl4j import enums
-from compat.dl4j.building import Buildable, RecordBuilder
-from compat.dl4j.inputs import InputType
+from compat.common.errors import ConversionError
+from compat.dl4j.conf.configuration import (
+    ComputationGraphConfiguration,
+    MultiLayerConfiguration,
+    NeuralNetConfiguration,
+)
+from compat.dl4j.conf.network_builders import Builder, GraphBuilder, ListBuilder
 from compat.dl4j.java.arithmetic import Char
 from compat.dl4j.java.values import Closure, Instance
-from compat.dl4j.javalike import JavaEnum
 from compat.dl4j.layers.base import Layer
-from compat.dl4j.losses import LossFunctions
-from compat.dl4j.network_builders import Builder, ListBuilder
-from compat.dl4j.records import FAMILIES, INERT, Record
-from compat.dl4j.vertices import GraphVertex
-from compat.dl4j.weights import WeightInit
-from compat.errors import ConversionError
+from compat.dl4j.layers.vertices import GraphVertex
+from compat.dl4j.networks import FineTuneConfiguration, InvocationType
+from compat.dl4j.parts.activations import Activation
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.losses import LossFunction, LossFunctions
+from compat.dl4j.parts.updaters import Updater
+from compat.dl4j.parts.weights import WeightInit
+from compat.dl4j.schema import enums
+from compat.dl4j.schema.builders import Buildable, RecordBuilder
+from compat.dl4j.schema.javalike import JavaEnum
+from compat.dl4j.schema.records import FAMILIES, INERT, Record
 
 _CAMEL_CASE = re.compile("[a-z][a-z0-9]*[A-Z][A-Za-z0-9]*|clone|variables")
 _STATIC = re.compile(
     "valueOf|values|fromString|fromJson|fromYaml|builder|feedForward|recurrent|convolutional(Flat|3D)?"
 )
+_NAMED: tuple[type, ...] = (
+    Activation, ComputationGraphConfiguration, FineTuneConfiguration, GraphBuilder, InputType, InvocationType,
+    LossFunction, LossFunctions, MultiLayerConfiguration, NeuralNetConfiguration, Updater, WeightInit,
+)  # fmt: skip
+"""What Java code can name besides the members of the families and the enums."""
 _OLD_NAMES = {"DataBuffer.Type": "DataType"}
 _CONSTANTS = {
     "Sgd": {"SGD_LR": "learningRate"},
@@ -36,9 +48,14 @@ _CONSTANTS = {
 
 @cache
 def _exported() -> dict[str, type]:
-    found = {name: getattr(compat.dl4j, name) for name in compat.dl4j.__all__} | vars(enums)
+    found = {kind.__name__: kind for family in FAMILIES.values() for kind in (family, *family.members.values())}
+    found |= {kind.__name__: kind for kind in _NAMED} | vars(enums)
     kinds = (Record, RecordBuilder, JavaEnum, InputType, LossFunctions)
-    classes = {name: kind for name, kind in found.items() if isinstance(kind, type) and issubclass(kind, kinds)}
+    classes = {
+        name: kind
+        for name, kind in found.items()
+        if isinstance(kind, type) and issubclass(kind, kinds) and kind.__module__.startswith("compat.dl4j.")
+    }
     bases = {base.__name__: base for kind in classes.values() for base in kind.__mro__ if getattr(base, "family", "")}
     return bases | classes | {"ListBuilder": ListBuilder}
 

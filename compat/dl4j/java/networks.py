@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from compat.common.errors import ConversionError, warn
 from compat.dl4j.java.given import Given
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Causes, Why
-from compat.errors import ConversionError, warn
 
 _MOST_LISTED = 40
 

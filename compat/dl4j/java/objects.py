@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from compat.common.errors import ConversionError
 from compat.dl4j.java import library, natives
 from compat.dl4j.java.arithmetic import NUMBERS, default_of, is_number, is_scalar, type_of, unboxed
 from compat.dl4j.java.declarations import Class, Method, Unit, Variable, modifiers
@@ -22,7 +23,6 @@ from compat.dl4j.java.values import (
     missing,
     syntax_fault,
 )
-from compat.errors import ConversionError
 
 _FRAMEWORK = re.compile(r"org\.(deeplearning4j|nd4j)\.(?!examples)")
 _INTERNALS = re.compile(r"org\.(nd4j\.(?!examples)|deeplearning4j\.(nn|util|optimize|datasets|eval|common|ui)\.)")

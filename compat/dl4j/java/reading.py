@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from compat.dl4j.configuration import MultiLayerConfiguration, NetworkConfiguration
+from compat.common.errors import ConversionError, warn
+from compat.dl4j.conf.configuration import MultiLayerConfiguration, NetworkConfiguration
 from compat.dl4j.java.declarations import Class, Method, Program, Unit, Variable
 from compat.dl4j.java.given import Given, request
 from compat.dl4j.java.machine import Exhausted, Task
 from compat.dl4j.java.networks import Network, choose
 from compat.dl4j.java.statements import Statements
 from compat.dl4j.java.values import Jump, Why, fault, syntax_fault
-from compat.dl4j.releases import release_named
-from compat.errors import ConversionError, warn
+from compat.dl4j.schema.releases import release_named
 
 
 def read_configuration(

@@ -7,8 +7,9 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from compat.dl4j.building import RecordBuilder
-from compat.dl4j.configuration import MultiLayerConfiguration
+from compat.common.errors import ConversionError
+from compat.common.limits import enforce
+from compat.dl4j.conf.configuration import MultiLayerConfiguration
 from compat.dl4j.java.arithmetic import is_number, is_scalar, same, truth
 from compat.dl4j.java.declarations import CLASSES, variables_of
 from compat.dl4j.java.effects import Effects, effects_of
@@ -19,8 +20,7 @@ from compat.dl4j.java.machine import Pending
 from compat.dl4j.java.networks import Network
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Cell, Instance, Jump, Unknown, Why, fault, joined, missing, skipped, syntax_fault
-from compat.errors import ConversionError
-from compat.limiting import enforce
+from compat.dl4j.schema.builders import RecordBuilder
 
 _LOOPS = ("for_statement", "enhanced_for_statement", "while_statement", "do_statement")
 _GIVES_UP = re.compile(r"\bthrow\b|System\.exit|\breturn;")

@@ -1,26 +1,27 @@
 """What every layer record shares. A new layer declares its fields, its `Layer.slots` and its `Layer.operation`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import functional
-from compat.dl4j.activations import ActivationELU, ActivationRReLU
-from compat.dl4j.enums import is_channels_first
-from compat.dl4j.inputs import InputType
-from compat.dl4j.noise import NoisyWeights, RandomizedReLU
-from compat.dl4j.preprocessors import InputPreProcessor, preprocessor_between
-from compat.dl4j.records import option
-from compat.dl4j.regularization import LayerConstraint
-from compat.dl4j.releases import Release
-from compat.dl4j.settings import Settings
-from compat.dl4j.slots import Slot
-from compat.dl4j.updaters import IUpdater, NoOp, Sgd
-from compat.dl4j.wiring import Edge, Form, Wiring, traced_type
-from compat.dl4j.wrapping import Composed
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
+from compat.dl4j.layers.graph_draft import Edge, Form, Wiring, traced_type
+from compat.dl4j.layers.preprocessors import InputPreProcessor, preprocessor_between
+from compat.dl4j.parts.activations import ActivationELU, ActivationRReLU
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.noise import NoisyWeights, RandomizedReLU
+from compat.dl4j.parts.outer_layers import Composed
+from compat.dl4j.parts.regularization import LayerConstraint
+from compat.dl4j.parts.settings import Settings
+from compat.dl4j.parts.slots import Slot
+from compat.dl4j.parts.updaters import IUpdater, NoOp, Sgd
+from compat.dl4j.schema.enums import is_channels_first
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional.activations import Activation, Identity
+from functional.graph.ports import Port
 from functional.initializers import Constant
-from functional.ports import Port
 from functional.regularizers import Constraint, Penalty
 
 LAYERS = "org.deeplearning4j.nn.conf.layers"
@@ -44,6 +45,10 @@ class Layer(Settings, family="layer", package=LAYERS):
     layout_field: ClassVar[str | None] = None
     kept_settings: ClassVar[tuple[str, ...] | None] = None
     activates_last: ClassVar[bool] = True
+
+    # These run the layer, so networks/single_layers.py supplies them.
+    instantiate: ClassVar[Callable[..., object]]
+    initializer: ClassVar[Callable[..., object]]
 
     @classmethod
     def describe_class(cls) -> list[str]:
@@ -100,18 +105,6 @@ class Layer(Settings, family="layer", package=LAYERS):
     def sized(self) -> "Layer":
         """This layer, or a copy with any sizes that are not yet known, good for listing its keys."""
         return self
-
-    def instantiate(self, conf: Any, *arguments: Any) -> Any:
-        """This layer alone, ready to be activated and back-propagated."""
-        from compat.dl4j.networks.layers import instantiate
-
-        return instantiate(conf, *arguments)
-
-    def initializer(self) -> Any:
-        """What knows the number and the keys of its parameters."""
-        from compat.dl4j.networks.layers import ParamInitializer
-
-        return ParamInitializer(self)
 
     # Shapes
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import functional
-from compat.dl4j.enums import CNN3DFormat, RNNFormat
-from compat.dl4j.inputs import InputType
 from compat.dl4j.layers.base import FeedForwardLayer
+from compat.dl4j.layers.graph_draft import Wiring
 from compat.dl4j.layers.windows import GEOMETRY, WindowLayer
-from compat.dl4j.records import option
-from compat.dl4j.regularization import LayerConstraint
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Slot, bias
-from compat.dl4j.wiring import Wiring
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.regularization import LayerConstraint
+from compat.dl4j.parts.slots import Slot, bias
+from compat.dl4j.schema.enums import CNN3DFormat, RNNFormat
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import layers
 
 

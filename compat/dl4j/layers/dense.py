@@ -7,23 +7,23 @@ import jax.numpy as jnp
 from jax import Array
 
 import functional
-from compat.dl4j.enums import RNNFormat, is_channels_first
-from compat.dl4j.inputs import InputType
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import LAYERS, FeedForwardLayer, Layer, NoParamLayer
-from compat.dl4j.preprocessors import InputPreProcessor
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Slot, bias, matrix, row
-from compat.dl4j.wiring import Edge, Form, Wiring
-from compat.dl4j.wrapping import Composed
-from compat.errors import ConversionError
+from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
+from compat.dl4j.layers.preprocessors import InputPreProcessor
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.outer_layers import Composed
+from compat.dl4j.parts.slots import Slot, bias, matrix, row
+from compat.dl4j.schema.enums import RNNFormat, is_channels_first
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import layers
 from functional.activations import Activation, Identity
-from functional.gradients import root
+from functional.core.gradients import root
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
+from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer
-from functional.layer import Carry, Context, Forward, Inputs, Key, Params
 from functional.layers.dense import Affine
-from functional.signals import Signal, Spec
 
 
 def layer_norm(z: Array) -> Array:

@@ -8,19 +8,19 @@ import jax.numpy as jnp
 from jax import Array
 
 import functional
-from compat.dl4j.enums import CNN2DFormat
-from compat.dl4j.inputs import InputType
-from compat.dl4j.json_arrays import array_to_json
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import LAYERS, NoParamLayer
-from compat.dl4j.losses import ILossFunction, LossL2
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.wiring import Edge, Wiring
-from compat.errors import ConversionError
+from compat.dl4j.layers.graph_draft import Edge, Wiring
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.losses import ILossFunction, LossL2
+from compat.dl4j.schema.enums import CNN2DFormat
+from compat.dl4j.schema.json_arrays import array_to_json
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import Output, layers
 from functional.activations import Activation, Identity, Softmax
+from functional.core.signals import Signal
 from functional.losses import Loss
-from functional.signals import Signal
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import jax.numpy as jnp
 
-from compat.dl4j.preprocessors import CnnToFeedForwardPreProcessor, InputPreProcessor
-from compat.dl4j.records import option
-from compat.dl4j.wiring import Edge, Form, Wiring
-from compat.errors import ConversionError
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from compat.common.errors import ConversionError
+from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
+from compat.dl4j.layers.preprocessors import CnnToFeedForwardPreProcessor, InputPreProcessor
+from compat.dl4j.schema.records import option
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal
 from functional.layers import Flatten
-from functional.signals import Signal
 
 _PACKAGE = "org.deeplearning4j.preprocessors"
 

@@ -7,18 +7,18 @@ import jax.numpy as jnp
 from jax import Array
 
 import functional
-from compat.dl4j.enums import CNN2DFormat
-from compat.dl4j.inputs import InputType
 from compat.dl4j.layers.base import FeedForwardLayer, NoParamLayer
-from compat.dl4j.preprocessors import InputPreProcessor, preprocessor_between
-from compat.dl4j.records import option
-from compat.dl4j.regularization import LayerConstraint
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Slot, row
-from compat.dl4j.wiring import Form, Wiring
-from compat.dl4j.wrapping import Composed
+from compat.dl4j.layers.graph_draft import Form, Wiring
+from compat.dl4j.layers.preprocessors import InputPreProcessor, preprocessor_between
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.outer_layers import Composed
+from compat.dl4j.parts.regularization import LayerConstraint
+from compat.dl4j.parts.slots import Slot, row
+from compat.dl4j.schema.enums import CNN2DFormat
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import layers
-from functional.layer import Params
+from functional.core.layer import Params
 
 
 @dataclass(frozen=True)

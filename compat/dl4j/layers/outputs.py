@@ -8,24 +8,24 @@ import jax.numpy as jnp
 from jax import Array
 
 import functional
-from compat.dl4j.activations import ActivationIdentity
-from compat.dl4j.enums import CNN2DFormat, CNN3DFormat, RNNFormat
-from compat.dl4j.inputs import InputType
+from compat.common.errors import ConversionError, warn
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.dense import AffineLayer, ShapeKeepingLayer
-from compat.dl4j.losses import ILossFunction, LossMCXENT, LossMSE, RecordLoss
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Slot
-from compat.dl4j.updaters import IUpdater, NoOp
-from compat.dl4j.wiring import Edge, Wiring
-from compat.errors import ConversionError, warn
+from compat.dl4j.layers.graph_draft import Edge, Wiring
+from compat.dl4j.parts.activations import ActivationIdentity
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.losses import ILossFunction, LossMCXENT, LossMSE, RecordLoss
+from compat.dl4j.parts.slots import Slot
+from compat.dl4j.parts.updaters import IUpdater, NoOp
+from compat.dl4j.schema.enums import CNN2DFormat, CNN3DFormat, RNNFormat
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import Output, Share, layers
 from functional.activations import Activation, Identity
-from functional.gradients import with_gradient_of
-from functional.layer import Key, Params
+from functional.core.gradients import with_gradient_of
+from functional.core.layer import Key, Params
+from functional.core.signals import Signal, Spec, masked
 from functional.losses import Loss
-from functional.signals import Signal, Spec, masked
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import functional
-from compat.dl4j.enums import CNN3DFormat, ConvolutionMode, PoolingType
-from compat.dl4j.inputs import InputType
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import NoParamLayer
+from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
+from compat.dl4j.layers.preprocessors import InputPreProcessor, preprocessor_between
 from compat.dl4j.layers.windows import GEOMETRY, WindowLayer
-from compat.dl4j.preprocessors import InputPreProcessor, preprocessor_between
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.wiring import Edge, Form, Wiring
-from compat.errors import ConversionError
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.schema.enums import CNN3DFormat, ConvolutionMode, PoolingType
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import layers
 from functional.layers.pooling import Kind
 

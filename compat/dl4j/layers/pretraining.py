@@ -8,24 +8,30 @@ import jax
 from jax import Array
 
 import functional
-from compat.dl4j.activations import ActivationIdentity, ActivationRReLU, ActivationSigmoid, ActivationTanH, IActivation
-from compat.dl4j.building import Buildable
-from compat.dl4j.javalike import JavaEnum
+from compat.common.errors import ConversionError, warn
 from compat.dl4j.layers.base import LAYERS
 from compat.dl4j.layers.dense import AffineLayer
-from compat.dl4j.losses import ILossFunction, LossFunction
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Slot, bias, matrix
-from compat.dl4j.wiring import Wiring
-from compat.errors import ConversionError, warn
+from compat.dl4j.layers.graph_draft import Wiring
+from compat.dl4j.parts.activations import (
+    ActivationIdentity,
+    ActivationRReLU,
+    ActivationSigmoid,
+    ActivationTanH,
+    IActivation,
+)
+from compat.dl4j.parts.losses import ILossFunction, LossFunction
+from compat.dl4j.parts.slots import Slot, bias, matrix
+from compat.dl4j.schema.builders import Buildable
+from compat.dl4j.schema.javalike import JavaEnum
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import distributions
 from functional.activations import Activation, Softmax
-from functional.gradients import with_gradient_of
+from functional.core.gradients import with_gradient_of
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
+from functional.core.signals import Signal
 from functional.initializers import Constant
-from functional.layer import Carry, Context, Forward, Inputs, Key, Params
 from functional.layers import autoencoders, boltzmann
-from functional.signals import Signal
 
 
 class BasePretrainNetwork(AffineLayer, abstract=True):

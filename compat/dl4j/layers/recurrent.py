@@ -9,25 +9,25 @@ import numpy as np
 from jax import Array
 
 import functional
-from compat.dl4j.activations import ActivationIdentity, ActivationSigmoid, IActivation
-from compat.dl4j.enums import RNNFormat, is_channels_first
-from compat.dl4j.inputs import InputType
 from compat.dl4j.layers.base import LAYERS, FeedForwardLayer
 from compat.dl4j.layers.dense import ShapeKeepingLayer, layer_norm
-from compat.dl4j.records import option
-from compat.dl4j.regularization import LayerConstraint
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Arrays, Slot, bias, matrix, row
-from compat.dl4j.weights import Distribution, IWeightInit, WeightInitDistribution
-from compat.dl4j.wiring import Edge, Wiring
-from compat.dl4j.wrapping import Wrapper
+from compat.dl4j.layers.graph_draft import Edge, Wiring
+from compat.dl4j.parts.activations import ActivationIdentity, ActivationSigmoid, IActivation
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.outer_layers import Wrapper
+from compat.dl4j.parts.regularization import LayerConstraint
+from compat.dl4j.parts.slots import Arrays, Slot, bias, matrix, row
+from compat.dl4j.parts.weights import Distribution, IWeightInit, WeightInitDistribution
+from compat.dl4j.schema.enums import RNNFormat, is_channels_first
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import layers
 from functional.activations import Tanh
-from functional.gradients import with_gradient_of
+from functional.core.gradients import with_gradient_of
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
+from functional.core.signals import Signal, Spec
 from functional.initializers import Constant
-from functional.layer import Carry, Context, Forward, Inputs, Key, Params
 from functional.layers.recurrent import State
-from functional.signals import Signal, Spec
 
 
 @dataclass(frozen=True)

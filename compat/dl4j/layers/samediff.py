@@ -10,21 +10,21 @@ import numpy as np
 from jax import Array
 
 import functional
-from compat.dl4j.activations import Activation as ActivationName
-from compat.dl4j.activations import IActivation
-from compat.dl4j.enums import CNN2DFormat, ConvolutionMode
-from compat.dl4j.inputs import InputType
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import FeedForwardLayer
+from compat.dl4j.layers.graph_draft import Wiring, traced_type
 from compat.dl4j.layers.windows import per_axis
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Slot, bias
-from compat.dl4j.wiring import Wiring, traced_type
-from compat.errors import ConversionError
+from compat.dl4j.parts.activations import Activation as ActivationName
+from compat.dl4j.parts.activations import IActivation
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.slots import Slot, bias
+from compat.dl4j.schema.enums import CNN2DFormat, ConvolutionMode
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
+from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer
-from functional.layer import Carry, Context, Forward, Inputs, Key, Params
 from functional.layers.convolution import Convolution
-from functional.signals import Signal, Spec
 
 
 class SameDiffLayer(FeedForwardLayer, abstract=True):

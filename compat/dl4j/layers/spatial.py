@@ -3,13 +3,13 @@
 from typing import Any, ClassVar
 
 import functional
-from compat.dl4j.enums import CNN2DFormat, CNN3DFormat
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import LAYERS, NoParamLayer
+from compat.dl4j.layers.graph_draft import Wiring
 from compat.dl4j.layers.windows import per_axis
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.wiring import Wiring
-from compat.errors import ConversionError
+from compat.dl4j.schema.enums import CNN2DFormat, CNN3DFormat
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import layers
 
 

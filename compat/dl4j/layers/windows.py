@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import functional
-from compat.dl4j.enums import AlgoMode, CNN2DFormat, ConvolutionMode
-from compat.dl4j.inputs import InputType
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import Layer
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.wiring import traced_type
-from compat.dl4j.wrapping import Composed
-from compat.errors import ConversionError
-from functional.layer import Carry, Context, Forward, Inputs, Params
+from compat.dl4j.layers.graph_draft import traced_type
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.outer_layers import Composed
+from compat.dl4j.schema.enums import AlgoMode, CNN2DFormat, ConvolutionMode
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
+from functional.core.layer import Carry, Context, Forward, Inputs, Params
 
 GEOMETRY = ("kernelSize", "kernelSize stride", "kernelSize stride padding")
 

@@ -7,22 +7,22 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 
 import functional
-from compat.dl4j.enums import RNNFormat
-from compat.dl4j.inputs import InputType
-from compat.dl4j.javalike import JavaEnum
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import LAYERS, Layer
-from compat.dl4j.preprocessors import InputPreProcessor
-from compat.dl4j.records import option
-from compat.dl4j.releases import Release
-from compat.dl4j.slots import Slot
-from compat.dl4j.updaters import IUpdater, NoOp
-from compat.dl4j.wiring import Edge, Form, Wiring
-from compat.dl4j.wrapping import Composed, Wrapper
-from compat.errors import ConversionError
+from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
+from compat.dl4j.layers.preprocessors import InputPreProcessor
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.outer_layers import Composed, Wrapper
+from compat.dl4j.parts.slots import Slot
+from compat.dl4j.parts.updaters import IUpdater, NoOp
+from compat.dl4j.schema.enums import RNNFormat
+from compat.dl4j.schema.javalike import JavaEnum
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import Release
 from functional import layers
-from functional.layer import Carry, Context, Forward, Inputs, Params
+from functional.core.layer import Carry, Context, Forward, Inputs, Params
+from functional.core.signals import Signal
 from functional.regularizers import Constraint
-from functional.signals import Signal
 
 
 class WrapperLayer(Layer, abstract=True):

@@ -1,5 +1,6 @@
 """DL4J's networks and what works on them: stateful shells round a `functional.Model`."""
 
+from compat.dl4j.networks import single_layers  # noqa: F401 (it completes `Layer`)
 from compat.dl4j.networks.arguments import LayerWorkspaceMgr
 from compat.dl4j.networks.early_stopping import (
     EarlyStoppingConfiguration,

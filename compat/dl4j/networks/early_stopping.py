@@ -6,10 +6,10 @@ from enum import auto
 from itertools import count
 from typing import Any, ClassVar
 
-from compat.dl4j.javalike import JavaEnum, JavaMap
 from compat.dl4j.networks.arguments import batches, rewind
 from compat.dl4j.networks.networks import MultiLayerNetwork, Network
 from compat.dl4j.networks.stopping_parts import InMemoryModelSaver
+from compat.dl4j.schema.javalike import JavaEnum, JavaMap
 
 
 @dataclass

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from compat.dl4j.configuration import NetworkConfiguration, NetworkOptions, NeuralNetConfiguration, Optimization
-from compat.dl4j.enums import BackpropType, ConvolutionMode, OptimizationAlgorithm
+from compat.common.errors import warn
+from compat.dl4j.conf.configuration import NetworkConfiguration, NetworkOptions, NeuralNetConfiguration, Optimization
+from compat.dl4j.conf.network_builders import Builder, NetworkSettings
 from compat.dl4j.layers.base import Layer
-from compat.dl4j.network_builders import Builder, NetworkSettings
-from compat.dl4j.records import option
-from compat.dl4j.regularization import L1Regularization, L2Regularization, LayerConstraint, WeightDecay
-from compat.dl4j.releases import NEWEST, Release, release_of_calls
-from compat.dl4j.settings import Settings
-from compat.dl4j.updaters import RatedUpdater
-from compat.dl4j.weights import WeightInitDistribution
-from compat.errors import warn
+from compat.dl4j.parts.regularization import L1Regularization, L2Regularization, LayerConstraint, WeightDecay
+from compat.dl4j.parts.settings import Settings
+from compat.dl4j.parts.updaters import RatedUpdater
+from compat.dl4j.parts.weights import WeightInitDistribution
+from compat.dl4j.schema.enums import BackpropType, ConvolutionMode, OptimizationAlgorithm
+from compat.dl4j.schema.records import option
+from compat.dl4j.schema.releases import NEWEST, Release, release_of_calls
 
 _PENALTIES = {
     "regularization": ("l1", "l2", "weightDecay"),

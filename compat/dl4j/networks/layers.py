@@ -1,7 +1,6 @@
 """One layer of a network, or a layer on its own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +8,9 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from compat.dl4j.configuration import LayerVertex, MultiLayerConfiguration, NeuralNetConfiguration
-from compat.dl4j.enums import DTYPES, DataType
-from compat.dl4j.javalike import JavaList
-from compat.dl4j.layers.base import Layer
+from compat.dl4j.conf.configuration import LayerVertex, MultiLayerConfiguration, NeuralNetConfiguration
 from compat.dl4j.networks.views import Gradient, Pair, Table, Vector, assign
-from compat.dl4j.releases import NEWEST
-from compat.dl4j.slots import Slot
+from compat.dl4j.parts.slots import Slot
 from functional.layers.autoencoders import Pretrainable, TiedWeights, VariationalAutoencoder
 from functional.training.pretraining import pretrainable_within
 
@@ -111,15 +106,13 @@ class NetworkLayer:
 
     def alone(self) -> "MultiLayerNetwork":
         """A network of just this layer, without its preprocessor, with its present parameters."""
-        from compat.dl4j.networks.networks import MultiLayerNetwork
-
         network, model = self._network, self._network.model
         if self._single is None or self._single[0] is not model.graph:
             if not self.hasLayer():
                 raise ValueError(f"the vertex {self._name!r} is not a layer, so it cannot run alone")
             shared = {name: getattr(network._conf, name) for name in ("dataType", "trainedAs")}
             conf = MultiLayerConfiguration(confs=[self._vertex.layerConf.clone()], **shared)
-            self._single = model.graph, network._with_numbers_of(MultiLayerNetwork, conf, [self._name])
+            self._single = model.graph, network._list_of(conf, [self._name])
         single = self._single[1]
         (name,) = single._layer_names()
         params, statistics = (
@@ -283,45 +276,3 @@ def _cost_at_mean(layer: Any, params: Any, x: Any, key: Any) -> Any:
 def _generated(layer: Any, params: Any, codes: Any, key: Any, random: bool) -> Any:
     z = layer.decode(params, codes)
     return layer.distribution.sample(z, key) if random else layer.distribution.mean(z)
-
-
-def instantiate(
-    conf: NeuralNetConfiguration,
-    listeners: Any = None,
-    index: int = 0,
-    view: NDArray[Any] | None = None,
-    initialize: bool = True,
-    dataType: DataType | None = None,
-) -> NetworkLayer:
-    """The layer of ``conf``, on its own. ``view`` holds its parameters, which are drawn afresh if ``initialize``."""
-    from compat.dl4j.networks.networks import MultiLayerNetwork
-
-    of_view = next((kind for kind, name in DTYPES.items() if view is not None and view.dtype.name == name), None)
-    whole = MultiLayerConfiguration(confs=[conf.clone()], dataType=dataType or of_view or conf.dataType or "FLOAT")
-    network = MultiLayerNetwork(whole, None if initialize else view)
-    if view is not None and network.numParams():
-        network._adopt(view)
-    return network.getLayer(0)
-
-
-@dataclass
-class ParamInitializer:
-    """What a layer record's ``initializer()`` returns. Each method takes a layer or its configuration."""
-
-    layer: Layer
-
-    def _slots(self, given: Any) -> tuple[Slot, ...]:
-        layer: Layer = (given.layer if isinstance(given, NeuralNetConfiguration) else given) or self.layer
-        return layer.slots(NEWEST)
-
-    def numParams(self, conf: Any = None) -> int:
-        return sum(slot.size for slot in self._slots(conf))
-
-    def paramKeys(self, conf: Any = None) -> JavaList[str]:
-        return JavaList(slot.key for slot in self._slots(conf))
-
-    def weightKeys(self, conf: Any = None) -> JavaList[str]:
-        return JavaList(slot.key for slot in self._slots(conf) if slot.role == "weight")
-
-    def biasKeys(self, conf: Any = None) -> JavaList[str]:
-        return JavaList(slot.key for slot in self._slots(conf) if slot.role == "bias")

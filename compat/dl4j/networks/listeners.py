@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from compat.dl4j.data import Evaluation
-from compat.dl4j.javalike import JavaEnum, JavaList
 from compat.dl4j.networks.arguments import rewind
 from compat.dl4j.networks.networks import Network
 from compat.dl4j.networks.views import Pair
+from compat.dl4j.schema.javalike import JavaEnum, JavaList
 from functional import Model
 
 

@@ -1,27 +1,27 @@
 """`MultiLayerNetwork` and `ComputationGraph`. They differ only in how their methods are called."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from compat.dl4j import loading
-from compat.dl4j.configuration import ComputationGraphConfiguration, LayerVertex, MultiLayerConfiguration
+from compat.common.errors import ConversionError
+from compat.common.sources import SourceFile
+from compat.dl4j.conf.configuration import ComputationGraphConfiguration, LayerVertex, MultiLayerConfiguration
 from compat.dl4j.data import ROC, Evaluation, RegressionEvaluation, ROCMultiClass
 from compat.dl4j.data.datasets import DataSet
-from compat.dl4j.inputs import InputType
-from compat.dl4j.javalike import JavaList, JavaMap
+from compat.dl4j.files import loading
 from compat.dl4j.networks.arguments import as_arrays, batches, is_array_list, is_iterator, split_flags, varargs
 from compat.dl4j.networks.layers import NetworkLayer
 from compat.dl4j.networks.passes import Arrays
 from compat.dl4j.networks.training import Training
 from compat.dl4j.networks.views import Gradient, Pair
-from compat.errors import ConversionError
-from compat.sources import SourceFile
+from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.schema.javalike import JavaList, JavaMap
 from functional import Batch, Spec
-from functional.shapes import infer_specs
-from functional.summaries import format_table, summary_footer
+from functional.display.summaries import format_table, summary_footer
+from functional.graph.shapes import infer_specs
 from functional.training.truncation import WindowError
 
 
@@ -31,6 +31,9 @@ class Network(Training):
     def _start(self) -> None:
         super()._start()
         self._layers: dict[str, NetworkLayer] = {}
+
+    def _list_of(self, conf: MultiLayerConfiguration, names: Sequence[str]) -> "MultiLayerNetwork":
+        return self._with_numbers_of(MultiLayerNetwork, conf, names)
 
     # Layers
 
@@ -210,7 +213,7 @@ class MultiLayerNetwork(Network):
         conf, names = self._counted_conf(), self._layer_names()[start:stop]
         conf.confs, conf.inputTypes = conf.confs[start:stop], None
         conf.inputPreProcessors = {i - start: step for i, step in conf.inputPreProcessors.items() if i >= start}
-        return self._with_numbers_of(MultiLayerNetwork, conf, names)
+        return self._list_of(conf, names)
 
     def predict(self, features: Any) -> Any:
         """Each example's likeliest class, ``[batch]``; for a `DataSet`, a list of the classes' names."""

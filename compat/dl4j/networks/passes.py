@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import functional
-from compat.dl4j.enums import BackpropType
-from compat.dl4j.javalike import JavaMap
 from compat.dl4j.networks.arguments import as_arrays, batches, varargs
-from compat.dl4j.networks.holder import Holder
+from compat.dl4j.networks.state import Holder
 from compat.dl4j.networks.views import Gradient, Pair
+from compat.dl4j.schema.enums import BackpropType
+from compat.dl4j.schema.javalike import JavaMap
 from functional import Batch, Context, Model, Output, differentiation
+from functional.core.layer import Carry, Variables
 from functional.data.batch import as_batch
 from functional.differentiation import Gradients
-from functional.edits import layers_within
-from functional.inference import infer_from
-from functional.layer import Carry, Variables
+from functional.graph.walking import layers_within
 from functional.layers.recurrent import Recurrent
-from functional.objective import total_penalty
+from functional.model.inference import infer_from
+from functional.model.objective import total_penalty
 from functional.training.truncation import limit_backward, require_forward_only
 
 Arrays = list[NDArray[Any]]

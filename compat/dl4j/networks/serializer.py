@@ -5,16 +5,16 @@ import os
 import zipfile
 from typing import Any
 
-from compat.dl4j import loading
-from compat.dl4j.archives import open_archive
-from compat.dl4j.configuration import MultiLayerConfiguration
+from compat.common.errors import located
+from compat.common.sources import SourceFile
+from compat.dl4j.conf.configuration import MultiLayerConfiguration
 from compat.dl4j.data.normalizer_files import StoredNormalizer, read_normalizer, write_normalizer
+from compat.dl4j.files import loading
+from compat.dl4j.files.archives import open_archive
 from compat.dl4j.networks.networks import ComputationGraph, MultiLayerNetwork, Network
 from compat.dl4j.networks.views import Pair
-from compat.errors import located
-from compat.sources import SourceFile
 from functional import Model
-from functional.files import replacing
+from functional.core.files import replacing
 
 _NORMALIZER = "normalizer.bin"
 

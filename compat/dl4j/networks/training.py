@@ -10,21 +10,21 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
-from compat.dl4j.javalike import JavaList
+from compat.common.errors import warn
 from compat.dl4j.layers.base import Layer
+from compat.dl4j.lowering.procedures import Pretraining, keep_pretraining, resume_pretraining
 from compat.dl4j.networks.arguments import batches, is_iterator, is_one_batch, rewind, split_flags
 from compat.dl4j.networks.passes import Passes, difference
 from compat.dl4j.networks.views import Gradient, Vector, assign
-from compat.dl4j.procedures import Pretraining, keep_pretraining, resume_pretraining
-from compat.dl4j.schedules import ISchedule
-from compat.dl4j.updaters import RatedUpdater
-from compat.errors import warn
+from compat.dl4j.parts.schedules import ISchedule
+from compat.dl4j.parts.updaters import RatedUpdater
+from compat.dl4j.schema.javalike import JavaList
 from functional import Batch, Model, Standard
 from functional.data.batch import as_batch
 from functional.differentiation import optimizer_step
 from functional.kernels.compiling import tuned_jit
+from functional.model.step import bare, check_batch, dressed, train_batch
 from functional.training.pretraining import pretrainable, unlabelled
-from functional.training.step import bare, check_batch, dressed, train_batch
 from functional.training.truncation import WindowError
 
 _train_batch = tuned_jit(train_batch)

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self, TypeVar
 
-from compat.dl4j.configuration import ComputationGraphConfiguration, LayerVertex, NetworkConfiguration
+from compat.common.errors import ConversionError
+from compat.dl4j.conf.configuration import ComputationGraphConfiguration, LayerVertex, NetworkConfiguration
+from compat.dl4j.conf.network_builders import GraphBuilder
 from compat.dl4j.data.datasets import DataSet, MultiDataSet
 from compat.dl4j.layers.base import FeedForwardLayer, Layer
+from compat.dl4j.layers.preprocessors import InputPreProcessor
+from compat.dl4j.layers.vertices import FrozenVertex, GraphVertex
 from compat.dl4j.layers.wrappers import FrozenLayer
-from compat.dl4j.network_builders import GraphBuilder
 from compat.dl4j.networks.arguments import as_arrays
 from compat.dl4j.networks.fine_tuning import FineTuneConfiguration
 from compat.dl4j.networks.networks import ComputationGraph, MultiLayerNetwork, Network
-from compat.dl4j.preprocessors import InputPreProcessor
-from compat.dl4j.vertices import FrozenVertex, GraphVertex
-from compat.dl4j.weights import Distribution, IWeightInit, WeightInitDistribution
-from compat.errors import ConversionError
+from compat.dl4j.parts.weights import Distribution, IWeightInit, WeightInitDistribution
 from functional.edits import carry_over
-from functional.training.update import overlay
+from functional.model.update import overlay
 
 Kind = TypeVar("Kind", bound=Network)
 _RESET = ("iUpdater", "biasUpdater", "biasInit", "gainInit", "regularization", "regularizationBias")

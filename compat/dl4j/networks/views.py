@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from compat.dl4j.javalike import JavaMap
-from compat.dl4j.slots import Slot
+from compat.dl4j.parts.slots import Slot
+from compat.dl4j.schema.javalike import JavaMap
 from functional import Model
 
 Vector = NDArray[Any]

@@ -1,1 +1,1 @@
-"""What a config calls, besides the layers: attributes, settings, and the draft that they all write to."""
+"""What a config calls, besides the layers: composite networks and settings."""

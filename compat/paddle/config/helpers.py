@@ -4,13 +4,15 @@ import logging
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from compat.paddle import evaluators, layers
-from compat.paddle.config import attributes, networks, settings
-from compat.paddle.config.declaration import Layers, listed, require_layer
-from compat.paddle.config.draft import Draft, LayerOutput, current, depth_first, drafting
+from compat.paddle import layers
+from compat.paddle.config import networks, settings
+from compat.paddle.layers import evaluators
 from compat.paddle.layers.dense import Data
-from compat.paddle.legacy.runtime import public
-from compat.paddle.network import Network, unsupported
+from compat.paddle.python2.runtime import public
+from compat.paddle.schema import attributes
+from compat.paddle.schema.declaration import Layers, listed, require_layer
+from compat.paddle.schema.draft import Draft, LayerOutput, current, depth_first, drafting
+from compat.paddle.schema.network import Network, unsupported
 
 
 def inputs(layers: Layers, *more: LayerOutput) -> None:

@@ -3,8 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
-from compat.errors import ConversionError
-from compat.paddle.config.attributes import (
+from compat.common.errors import ConversionError
+from compat.paddle.layers.arithmetic import scaling_layer
+from compat.paddle.layers.dense import dropout_layer, fc_layer
+from compat.paddle.layers.groups import memory, recurrent_group
+from compat.paddle.layers.images import batch_norm_layer, img_conv_layer, img_pool_layer
+from compat.paddle.layers.mixed import (
+    concat_layer,
+    context_projection,
+    full_matrix_projection,
+    identity_projection,
+    mixed_layer,
+)
+from compat.paddle.layers.recurrent import get_output_layer, gru_step_layer, grumemory, lstm_step_layer, lstmemory
+from compat.paddle.layers.sequences import expand_layer, first_seq, last_seq, pooling_layer
+from compat.paddle.schema.attributes import (
     ACTIVATIONS,
     Act,
     BiasAttr,
@@ -15,16 +28,9 @@ from compat.paddle.config.attributes import (
     Pooling,
     SumPooling,
 )
-from compat.paddle.config.declaration import listed
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.layers.arithmetic import scaling_layer
-from compat.paddle.layers.dense import concat_layer, dropout_layer, fc_layer
-from compat.paddle.layers.groups import memory, recurrent_group
-from compat.paddle.layers.images import batch_norm_layer, img_conv_layer, img_pool_layer
-from compat.paddle.layers.mixed import context_projection, full_matrix_projection, identity_projection, mixed_layer
-from compat.paddle.layers.recurrent import get_output_layer, gru_step_layer, grumemory, lstm_step_layer, lstmemory
-from compat.paddle.layers.sequences import expand_layer, first_seq, last_seq, pooling_layer
-from compat.paddle.network import unsupported
+from compat.paddle.schema.declaration import listed
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import unsupported
 
 __all__ = [
     "bidirectional_gru", "bidirectional_lstm", "gru_group", "gru_unit", "img_conv_group", "lstmemory_group",

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from compat.errors import ConversionError, warn
-from compat.paddle.config.declaration import listed, whole
-from compat.paddle.config.draft import current
-from compat.paddle.network import unsupported
-from compat.paddle.optimizer import SCHEDULES, Averaging, PaddleOptimizer, Rate
+from compat.common.errors import ConversionError, warn
+from compat.paddle.parts.optimizer import SCHEDULES, Averaging, PaddleOptimizer, Rate
+from compat.paddle.schema.declaration import listed, whole
+from compat.paddle.schema.draft import current
+from compat.paddle.schema.network import unsupported
 
 
 class BaseSGDOptimizer:

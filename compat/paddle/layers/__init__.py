@@ -1,18 +1,7 @@
 """Paddle's layers. Each has the function that a config calls, the record that it leaves, and that record's lowering."""
 
-from compat.paddle.layers import (
-    arithmetic,
-    costs,
-    crf,
-    dense,
-    described,
-    generation,
-    groups,
-    images,
-    mixed,
-    recurrent,
-    sequences,
-)
+from compat.paddle.layers import arithmetic, costs, crf, dense, generation, groups, images, mixed, recurrent, sequences
+from compat.paddle.layers import declared_only as described
 
 _FAMILIES = (arithmetic, costs, crf, dense, described, generation, groups, images, mixed, recurrent, sequences)
 

@@ -7,15 +7,15 @@ from types import SimpleNamespace
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.paddle.builder import Builder, Value
-from compat.paddle.config.attributes import ACTIVATIONS, Act, Extra, Name
-from compat.paddle.config.declaration import Declaration, whole
-from compat.paddle.config.draft import LayerOutput, current
+from compat.common.errors import ConversionError
 from compat.paddle.layers.mixed import Product, identity_projection, mixed_layer
-from compat.paddle.network import Record
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.signals import Signal, fill_padding, masked
+from compat.paddle.parts.graph_draft import Builder, Value
+from compat.paddle.schema.attributes import ACTIVATIONS, Act, Extra, Name
+from compat.paddle.schema.declaration import Declaration, whole
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Record
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal, fill_padding, masked
 
 __all__ = ["cos_sim", "layer_math", "repeat_layer", "scaling_layer", "slope_intercept_layer"]
 
@@ -181,3 +181,7 @@ def _unary(activation: str) -> Callable[..., LayerOutput]:
 
 _UNARY = ("Abs", "Exp", "Log", "Reciprocal", "Relu", "Sigmoid", "Sqrt", "Square", "Tanh")
 layer_math = SimpleNamespace(**{name.lower(): _unary(name) for name in _UNARY})
+
+
+LayerOutput.__add__ = LayerOutput.__radd__ = add
+LayerOutput.__mul__ = LayerOutput.__rmul__ = multiply

@@ -3,19 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from compat.errors import ConversionError
-from compat.paddle import losses
-from compat.paddle.builder import Builder, Value
-from compat.paddle.config.attributes import Extra, Name
-from compat.paddle.config.declaration import Declaration, listed, require_layer
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.evaluators import classification_error_evaluator
+from compat.common.errors import ConversionError
 from compat.paddle.layers.dense import FullyConnected
+from compat.paddle.layers.evaluators import classification_error_evaluator
 from compat.paddle.layers.mixed import Mixed
-from compat.paddle.network import Record
+from compat.paddle.parts import losses
+from compat.paddle.parts.graph_draft import Builder, Value
+from compat.paddle.schema.attributes import Extra, Name
+from compat.paddle.schema.declaration import Declaration, listed, require_layer
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Record
 from functional.activations import Identity
+from functional.graph.ports import Output
 from functional.layers import ElementWise
-from functional.ports import Output
 
 __all__ = [
     "classification_cost", "cross_entropy", "huber_classification_cost", "huber_cost", "huber_regression_cost",

@@ -7,19 +7,19 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.paddle.builder import Builder, Use, Value
-from compat.paddle.config.attributes import Extra, Name, Param
-from compat.paddle.config.declaration import Declaration, require_layer
-from compat.paddle.config.draft import LayerOutput
+from compat.common.errors import ConversionError
 from compat.paddle.layers.costs import CostRecord
 from compat.paddle.layers.sequences import presence, span
-from compat.paddle.losses import Cost
-from compat.paddle.network import Record
-from compat.paddle.stages import Weighted
+from compat.paddle.parts.graph_draft import Builder, Use, Value
+from compat.paddle.parts.losses import Cost
+from compat.paddle.parts.stages import Weighted
+from compat.paddle.schema.attributes import Extra, Name, Param
+from compat.paddle.schema.declaration import Declaration, require_layer
+from compat.paddle.schema.draft import LayerOutput
+from compat.paddle.schema.network import Record
 from functional.activations import Activation
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.signals import Signal, fill_padding, masked
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal, fill_padding, masked
 
 __all__ = ["crf_decoding_layer", "crf_layer"]
 

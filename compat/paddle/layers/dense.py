@@ -1,21 +1,20 @@
 """Data, fully connected layers, and layers that join others."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.paddle.builder import Builder, Value
-from compat.paddle.config.attributes import Act, BiasAttr, Extra, ExtraAttr, Name, Param
-from compat.paddle.config.declaration import Declaration, Layers, listed, require_layer, whole
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.data_types import SequenceType
-from compat.paddle.network import Record, unsupported
-from functional.layer import Layer, Params
+from compat.common.errors import ConversionError
+from compat.paddle.parts.graph_draft import Builder, Value
+from compat.paddle.schema.attributes import Act, BiasAttr, Extra, ExtraAttr, Name, Param
+from compat.paddle.schema.data_types import SequenceType
+from compat.paddle.schema.declaration import Declaration, Layers, listed, require_layer, whole
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Record, unsupported
+from functional.core.layer import Layer, Params
 from functional.layers import Dense, ElementWise, Merge
 
-__all__ = ["addto_layer", "concat_layer", "data_layer", "dropout_layer", "fc_layer", "maxid_layer"]
+__all__ = ["addto_layer", "data_layer", "dropout_layer", "fc_layer", "maxid_layer"]
 
 
 def data_layer(
@@ -121,21 +120,6 @@ class AddTo(Record, types=["addto", "mkldnn_addto"]):
         image = inputs[0].image if len({x.image for x in inputs}) == 1 else None
         nodes = [x.node if image else builder.rows(x, self.size) for x in inputs]
         return builder.finish(self, Value(total(builder, nodes), inputs[0].size, inputs[0].sequence, image=image))
-
-
-def concat_layer(
-    input: Any, act: Act = None, name: Name = None, layer_attr: Extra = None, bias_attr: BiasAttr = None
-) -> LayerOutput:
-    """The columns of several layers, or of several projections, side by side."""
-    from compat.paddle.layers.mixed import Term, concat_projections
-
-    layer, inputs = Declaration(name, "concat", layer_attr), listed(input)
-    if inputs and all(isinstance(x, Term) for x in inputs):
-        return concat_projections(layer, inputs, act, bias_attr)
-    if bias_attr:
-        raise ConversionError(f"layer {layer.name!r} joins layers, not projections, so it can have no bias")
-    layer.read(*inputs).output.extent = inputs[0].extent
-    return layer.declare(Concat, sum(x.size for x in inputs), act)
 
 
 @dataclass(frozen=True, kw_only=True)

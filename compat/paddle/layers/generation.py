@@ -8,20 +8,20 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.limiting import enforce
-from compat.paddle.builder import Builder, Value
-from compat.paddle.config.attributes import Name, ParamAttr
-from compat.paddle.config.declaration import listed, whole
-from compat.paddle.config.draft import LayerOutput
+from compat.common.errors import ConversionError
+from compat.common.limits import enforce
 from compat.paddle.layers.dense import MaxId, maxid_layer
 from compat.paddle.layers.groups import RecurrentGroup, StaticInput, declare_group, memory
 from compat.paddle.layers.mixed import embedding_layer
-from compat.paddle.network import unsupported
+from compat.paddle.parts.graph_draft import Builder, Value
+from compat.paddle.schema.attributes import Name, ParamAttr
+from compat.paddle.schema.declaration import listed, whole
+from compat.paddle.schema.draft import LayerOutput
+from compat.paddle.schema.network import unsupported
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
+from functional.core.signals import Signal, Spec
 from functional.generation import search
-from functional.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
 from functional.layers.over_time import Memories, OverTime
-from functional.signals import Signal, Spec
 
 __all__ = ["GeneratedInput", "beam_search"]
 

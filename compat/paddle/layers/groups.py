@@ -7,20 +7,20 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.paddle.activations import activation_named
-from compat.paddle.builder import Builder, Use, Value
-from compat.paddle.config.attributes import Act, Name, Param, activation_name
-from compat.paddle.config.declaration import Declaration, listed, require_layer, whole
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.network import Record, unsupported
-from compat.paddle.stages import Weighted
+from compat.common.errors import ConversionError
+from compat.paddle.parts.activations import activation_named
+from compat.paddle.parts.graph_draft import Builder, Use, Value
+from compat.paddle.parts.stages import Weighted
+from compat.paddle.schema.attributes import Act, Name, Param, activation_name
+from compat.paddle.schema.declaration import Declaration, listed, require_layer, whole
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Record, unsupported
 from functional.activations import Activation
+from functional.core.layer import Params
 from functional.graph import Graph
-from functional.layer import Params
+from functional.graph.ports import Input, Output
 from functional.layers import Subset
 from functional.layers.over_time import Memory, OverTime
-from functional.ports import Input, Output
 
 __all__ = ["StaticInput", "SubsequenceInput", "memory", "recurrent_group"]
 

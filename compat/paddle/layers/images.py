@@ -7,9 +7,10 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from compat.errors import ConversionError, warn
-from compat.paddle.builder import Builder, Image, Value
-from compat.paddle.config.attributes import (
+from compat.common.errors import ConversionError, warn
+from compat.paddle.parts.graph_draft import Builder, Image, Value
+from compat.paddle.parts.stages import Weighted
+from compat.paddle.schema.attributes import (
     Act,
     AvgPooling,
     BiasAttr,
@@ -20,13 +21,12 @@ from compat.paddle.config.attributes import (
     ParamAttr,
     Pooling,
 )
-from compat.paddle.config.declaration import Declaration, listed, require_layer, whole
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.network import Record, unsupported
-from compat.paddle.stages import Weighted
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from compat.paddle.schema.declaration import Declaration, listed, require_layer, whole
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Record, unsupported
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Spec
 from functional.layers import BatchNorm, Conv, Pool
-from functional.signals import Spec
 
 __all__ = ["batch_norm_layer", "img_cmrnorm_layer", "img_conv_layer", "img_pool_layer"]
 

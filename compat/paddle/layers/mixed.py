@@ -7,23 +7,24 @@ from typing import Any, Self
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.limiting import enforce
-from compat.paddle.builder import Builder, Value
-from compat.paddle.config.attributes import Act, BiasAttr, Extra, Name, Param, ParamAttr
-from compat.paddle.config.declaration import Declaration, listed, require_layer, whole
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.layers.dense import multiply, total
+from compat.common.errors import ConversionError
+from compat.common.limits import enforce
+from compat.paddle.layers.dense import Concat, multiply, total
 from compat.paddle.layers.sequences import span
-from compat.paddle.network import Link, Projection, Record, unsupported
-from compat.paddle.stages import Weighted
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from compat.paddle.parts.graph_draft import Builder, Value
+from compat.paddle.parts.stages import Weighted
+from compat.paddle.schema.attributes import Act, BiasAttr, Extra, Name, Param, ParamAttr
+from compat.paddle.schema.declaration import Declaration, listed, require_layer, whole
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Link, Projection, Record, unsupported
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal, fill_padding, masked
 from functional.layers import Embedding, Merge, Subset
-from functional.signals import Signal, fill_padding, masked
 
 __all__ = [
-    "context_projection", "dotmul_operator", "dotmul_projection", "embedding_layer", "full_matrix_projection",
-    "identity_projection", "mixed_layer", "scaling_projection", "table_projection", "trans_full_matrix_projection",
+    "concat_layer", "context_projection", "dotmul_operator", "dotmul_projection", "embedding_layer",
+    "full_matrix_projection", "identity_projection", "mixed_layer", "scaling_projection", "table_projection",
+    "trans_full_matrix_projection",
 ]  # fmt: skip
 
 
@@ -331,3 +332,16 @@ class Neighbours(Weighted):
         shifts = range(before + self.start, before + self.start + self.length)
         y = jnp.stack([padded[:, shift : shift + steps] for shift in shifts], 2).reshape(batch, steps, -1)
         return Signal(masked(y, mask), mask), statistics, carry
+
+
+def concat_layer(
+    input: Any, act: Act = None, name: Name = None, layer_attr: Extra = None, bias_attr: BiasAttr = None
+) -> LayerOutput:
+    """The columns of several layers, or of several projections, side by side."""
+    layer, inputs = Declaration(name, "concat", layer_attr), listed(input)
+    if inputs and all(isinstance(x, Term) for x in inputs):
+        return concat_projections(layer, inputs, act, bias_attr)
+    if bias_attr:
+        raise ConversionError(f"layer {layer.name!r} joins layers, not projections, so it can have no bias")
+    layer.read(*inputs).output.extent = inputs[0].extent
+    return layer.declare(Concat, sum(x.size for x in inputs), act)

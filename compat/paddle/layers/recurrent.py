@@ -6,16 +6,16 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.paddle.activations import ClampedSigmoid, activation_named
-from compat.paddle.builder import Builder, Use, Value
-from compat.paddle.config.attributes import Act, BiasAttr, Extra, Name, Param, activation_name
-from compat.paddle.config.declaration import Declaration, require_layer
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.network import Record
-from compat.paddle.stages import Weighted
+from compat.common.errors import ConversionError
+from compat.paddle.parts.activations import ClampedSigmoid, activation_named
+from compat.paddle.parts.graph_draft import Builder, Use, Value
+from compat.paddle.parts.stages import Weighted
+from compat.paddle.schema.attributes import Act, BiasAttr, Extra, Name, Param, activation_name
+from compat.paddle.schema.declaration import Declaration, require_layer
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Record
 from functional.activations import Activation, Tanh
-from functional.layer import Params
+from functional.core.layer import Params
 from functional.layers import Subset
 from functional.layers.recurrent import Recurrent, State
 

@@ -6,16 +6,16 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from compat.errors import ConversionError
-from compat.paddle.builder import Builder, Value
-from compat.paddle.config.attributes import Act, AvgPooling, BiasAttr, Extra, MaxPooling, Name, Pooling
-from compat.paddle.config.declaration import Declaration
-from compat.paddle.config.draft import LayerOutput, current
-from compat.paddle.network import Record, unsupported
-from compat.paddle.stages import OnlyStep
-from functional.layer import Carry, Context, Forward, Inputs, Layer, Params
+from compat.common.errors import ConversionError
+from compat.paddle.parts.graph_draft import Builder, Value
+from compat.paddle.parts.stages import OnlyStep
+from compat.paddle.schema.attributes import Act, AvgPooling, BiasAttr, Extra, MaxPooling, Name, Pooling
+from compat.paddle.schema.declaration import Declaration
+from compat.paddle.schema.draft import LayerOutput, current
+from compat.paddle.schema.network import Record, unsupported
+from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
+from functional.core.signals import Signal, fill_padding
 from functional.layers import GlobalPool, LastStep, RepeatOverTime
-from functional.signals import Signal, fill_padding
 
 __all__ = [
     "AggregateLevel", "ExpandLevel", "expand_layer", "first_seq", "last_seq", "pooling_layer", "seq_concat_layer",

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from compat.paddle import data_types as data_type
-from compat.paddle.config.draft import current
-from compat.paddle.releases import known_release
+from compat.paddle.schema import data_types as data_type
+from compat.paddle.schema.draft import current
+from compat.paddle.schema.releases import known_release
 from compat.paddle.v2 import (
     dataset,
     event,

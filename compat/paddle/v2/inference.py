@@ -7,15 +7,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from compat.paddle.config.declaration import Layers, listed
-from compat.paddle.config.draft import current
-from compat.paddle.feeding import Feeding, positions, read_columns, require_columns
-from compat.paddle.lowering import Result, lower
-from compat.paddle.optimizer import PaddleOptimizer
+from compat.paddle.lowering.feeding import Feeding, positions, read_columns, require_columns
+from compat.paddle.lowering.models import Result, lower
+from compat.paddle.parts.optimizer import PaddleOptimizer
+from compat.paddle.schema.declaration import Layers, listed
+from compat.paddle.schema.draft import current
 from compat.paddle.v2.parameters import Parameters
 from compat.paddle.v2.topology import deserialize, network_of
 from functional import Context, Model, Signal
-from functional.execution import run
+from functional.model.execution import run
 
 __all__ = ["Inference", "infer"]
 

@@ -9,17 +9,17 @@ import numpy as np
 from jax import Array
 from jax.sharding import NamedSharding, PartitionSpec
 
-from compat.paddle.evaluators import Evaluator, Rows
-from compat.paddle.feeding import Feeding, as_batch, positions, read_columns, require_columns
-from compat.paddle.lowering import Lowered
-from compat.paddle.storage import origin_of
+from compat.paddle.layers.evaluators import Evaluator, Rows
+from compat.paddle.lowering.feeding import Feeding, as_batch, positions, read_columns, require_columns
+from compat.paddle.lowering.models import Lowered
+from compat.paddle.lowering.storage import origin_of
 from functional import Model, Signal
+from functional.core.layer import Variables
 from functional.data.batch import read_batch
-from functional.execution import run
-from functional.layer import Variables
-from functional.objective import data_loss, loss_nodes
+from functional.model.execution import run
+from functional.model.objective import data_loss, loss_nodes
+from functional.model.update import apply_gradients, context_of, overlay, trainable_params
 from functional.parallel.meshes import AXIS, device_mesh
-from functional.training.update import apply_gradients, context_of, overlay, trainable_params
 
 Data = dict[str, Signal]
 Evaluators = tuple[tuple[Evaluator, tuple[str, ...]], ...]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from compat.paddle.config.declaration import whole
+from compat.paddle.schema.declaration import whole
 
 __all__ = ["batch"]
 

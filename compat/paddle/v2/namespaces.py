@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from compat.paddle import evaluators
-from compat.paddle.config import attributes, helpers
-from compat.paddle.config.draft import LayerOutput
-from compat.paddle.data_types import InputType
+from compat.paddle.config import helpers
+from compat.paddle.layers import evaluators
 from compat.paddle.layers.dense import data_layer
-from compat.paddle.legacy.runtime import namespace
-from compat.paddle.network import Network
+from compat.paddle.python2.runtime import namespace
+from compat.paddle.schema import attributes
+from compat.paddle.schema.data_types import InputType
+from compat.paddle.schema.draft import LayerOutput
+from compat.paddle.schema.network import Network
 from compat.paddle.v2.topology import Topology
 
 _RENAMED = {

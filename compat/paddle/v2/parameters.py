@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from compat.errors import ConversionError, located, warn
-from compat.paddle import parameter_files
-from compat.paddle.config.draft import current
-from compat.paddle.legacy.runtime import binary
-from compat.paddle.lowering import initial_value
-from compat.paddle.network import Network, Parameter
-from compat.paddle.storage import Slot, Values, origin_of, read_slot, shaped, with_parameters
+from compat.common.errors import ConversionError, located, warn
+from compat.common.sources import SourceFile
+from compat.paddle.files import parameter_files
+from compat.paddle.lowering.models import initial_value
+from compat.paddle.lowering.storage import Slot, Values, origin_of, read_slot, shaped, with_parameters
+from compat.paddle.python2.runtime import binary
+from compat.paddle.schema.draft import current
+from compat.paddle.schema.network import Network, Parameter
 from compat.paddle.v2.machine import Data, Machine
 from compat.paddle.v2.topology import network_of
-from compat.sources import SourceFile
 
 __all__ = ["ParameterFlag", "Parameters", "create"]
 

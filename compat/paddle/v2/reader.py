@@ -8,9 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from compat.paddle.legacy.runtime import namespace
+from compat.paddle.python2.runtime import namespace
 from compat.paddle.v2.minibatch import Reader, batch
-from functional.files import decode_text
+from functional.core.files import decode_text
 
 __all__ = [
     "ComposeNotAligned", "buffered", "chain", "compose", "creator", "decorator", "firstn", "map_readers", "shuffle",

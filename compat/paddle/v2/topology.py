@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
-from compat.errors import ConversionError
-from compat.paddle.config.declaration import Layers, listed, require_layer
-from compat.paddle.config.draft import current
-from compat.paddle.data_types import InputType
-from compat.paddle.legacy.runtime import binary
-from compat.paddle.lowering import Lowered, lower
-from compat.paddle.network import Network
+from compat.common.errors import ConversionError
+from compat.paddle.lowering.models import Lowered, lower
+from compat.paddle.python2.runtime import binary
+from compat.paddle.schema.data_types import InputType
+from compat.paddle.schema.declaration import Layers, listed, require_layer
+from compat.paddle.schema.draft import current
+from compat.paddle.schema.network import Network
 
 __all__ = ["Topology"]
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import jax
 
-from compat.errors import warn
-from compat.paddle.config.declaration import Layers
-from compat.paddle.config.draft import current
-from compat.paddle.data_types import InputType
-from compat.paddle.feeding import Feeding
-from compat.paddle.lowering import Lowered, build_optimizer, lower
-from compat.paddle.network import Network
-from compat.paddle.rules.optimizer import InPlaceRule, count_states
-from compat.paddle.rules.surroundings import Surroundings
-from compat.paddle.rules.tracing import UntraceableError
-from compat.paddle.storage import averaged, parameters_of
+from compat.common.errors import warn
+from compat.paddle.lowering.feeding import Feeding
+from compat.paddle.lowering.models import Lowered, build_optimizer, lower
+from compat.paddle.lowering.storage import averaged, parameters_of
+from compat.paddle.schema.data_types import InputType
+from compat.paddle.schema.declaration import Layers
+from compat.paddle.schema.draft import current
+from compat.paddle.schema.network import Network
+from compat.paddle.update_rules.captured_values import Surroundings
+from compat.paddle.update_rules.optimizer import InPlaceRule, count_states
+from compat.paddle.update_rules.tracing import UntraceableError
 from compat.paddle.v2 import event
 from compat.paddle.v2.machine import Machine
 from compat.paddle.v2.minibatch import Reader, batch

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from compat.paddle.config.draft import Draft, drafting
+from compat.paddle.schema.draft import Draft, drafting
 
 
 @pytest.fixture(autouse=True)

@@ -16,8 +16,8 @@ from functional import Layer, activations
 from functional.checkpoints import registry
 from functional.checkpoints.codec import decode, encode
 from functional.checkpoints.registry import find_class, name_of, register
+from functional.core.static import Static
 from functional.layers import Dense
-from functional.static import Static
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from functional import Graph, Input, Layer, train_step
 from functional.checkpoints import folder as folders
 from functional.checkpoints.folder import CheckpointError
 from functional.checkpoints.saving import load, save
+from functional.core.static import Static
 from functional.layers import Dense
 from functional.losses import SquaredError
-from functional.static import Static
 from tests.functional.tiny import assert_identical, classifier, points
 
 BATCH = points(8)

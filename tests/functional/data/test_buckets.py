@@ -6,12 +6,11 @@ import pytest
 import functional
 from functional import Batch, Graph, Input, Output, chain
 from functional.activations import Softmax, Tanh
-from functional.data.buckets import length_padding
 from functional.data.sources import Source
 from functional.layers import LSTM, BatchNorm, Bidirectional, Conv, Dense, Dropout, Embedding, GlobalPool, LastStep
 from functional.losses import CrossEntropy
+from functional.model.step import check_batch, length_padding
 from functional.optimizers import SGD
-from functional.training.step import check_batch
 
 TOKENS = Input("x", (None,), ids=True, padding_id=0)
 VECTORS = Input("x", (3, None), channels_first=True)

@@ -2,9 +2,9 @@ import io
 
 import pytest
 
+from functional.core.files import decode_text
 from functional.data.labels import class_ids, find_classes
 from functional.data.tables import parse_table, write_table
-from functional.files import decode_text
 from tests.mutations import outcomes
 
 CLEAN = "size,weight,kind\n1.5,1200.25,café\n-2,0.5,thé\n3,40,café\n"

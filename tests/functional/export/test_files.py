@@ -12,10 +12,10 @@ import pytest
 import functional
 from functional import Graph, Input, Layer, export
 from functional.activations import ReLU, Softmax
+from functional.core.static import Static
 from functional.initializers import Normal
 from functional.layers import LSTM, BatchNorm, Conv, Dense, Flatten
 from functional.losses import CrossEntropy
-from functional.static import Static
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from functional import Context, Graph, Input, Node, Numerics, Output, Signal, activations
-from functional.execution import run
+from functional.graph.shapes import init_variables
 from functional.layers import (
     LSTM,
     Bidirectional,
@@ -19,7 +19,7 @@ from functional.layers import (
     RepeatOverTime,
     SimpleRNN,
 )
-from functional.shapes import init_variables
+from functional.model.execution import run
 
 MONOTONE = [activations.ReLU(), activations.Tanh(), activations.LeakyReLU(0.1), activations.Identity()]
 ANY = [*MONOTONE, activations.GELU(), activations.Softsign()]

@@ -3,7 +3,7 @@ import pytest
 from tensorboardX.proto.graph_pb2 import GraphDef
 
 import functional
-from compat.sources import SourceFile
+from compat.common.sources import SourceFile
 from compat.tensorflow import read_scalars
 from compat.tensorflow.events import read_events
 from functional import Graph, Input

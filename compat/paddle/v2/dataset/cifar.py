@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.paddle.v2.dataset.common import download, members
 from compat.paddle.v2.minibatch import Reader
 

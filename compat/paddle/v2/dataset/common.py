@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 
 __all__ = ["DATA_HOME", "download"]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from compat.paddle.v2.dataset.common import download, members
 from compat.paddle.v2.minibatch import Reader
-from functional.files import decode_text
+from functional.core.files import decode_text
 
 __all__ = ["get_dict", "get_embedding", "test"]
 

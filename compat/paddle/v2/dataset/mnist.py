@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.paddle.v2.dataset.common import download
 from compat.paddle.v2.minibatch import Reader
 

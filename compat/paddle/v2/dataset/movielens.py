@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.paddle.v2.dataset.common import download
 from compat.paddle.v2.minibatch import Reader
 

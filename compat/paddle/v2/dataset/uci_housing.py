@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from compat.errors import ConversionError
+from compat.common.errors import ConversionError
 from compat.paddle.v2.dataset.common import download
 from compat.paddle.v2.minibatch import Reader
 from compat.paddle.v2.parameters import Parameters
-from functional.files import decode_text
+from functional.core.files import decode_text
 
 __all__ = ["model", "test", "train"]
 

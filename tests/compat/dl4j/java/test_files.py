@@ -10,9 +10,9 @@ import pytest
 import compat
 import functional
 from compat import ConversionError
+from compat.common.sources import SourceFile
 from compat.dl4j.java import from_java, read_configuration
 from compat.dl4j.java.reading import read_network
-from compat.sources import SourceFile
 from tests.compat.dl4j.java.snippets import END, START, dense, network, program, widths
 
 DIGITS = Path(__file__).parents[4] / "examples" / "DigitsCnn.java"
@@ -51,7 +51,7 @@ def test_given_weights_are_used():
 def test_encodings_and_line_ends(tmp_path, encoding, name, ending):
     path = tmp_path / "我的 网络.txt"
     path.write_bytes(f"// {name}\n{TINY.replace('NAME', name)}".replace("\n", ending).encode(encoding))
-    assert compat.loading.converter_of(SourceFile.of(path)) == "compat.dl4j.java"
+    assert compat.formats.converter_of(SourceFile.of(path)) == "compat.dl4j.java"
     assert read(path).confs[0].layer.layerName == name
 
 

@@ -8,7 +8,7 @@ import compat
 from compat import ConversionError, ConversionWarning
 from compat.dl4j import DenseLayer, register
 from compat.dl4j.java import read_configuration
-from compat.dl4j.records import FAMILIES
+from compat.dl4j.schema.records import FAMILIES
 from functional.layers import Rescale
 from tests.compat.dl4j.java.snippets import END, START, dense, network, program, widths
 

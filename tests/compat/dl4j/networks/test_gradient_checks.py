@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import functional
 from compat import dl4j as d
-from functional.gradients import with_gradient_of
+from functional.core.gradients import with_gradient_of
 from tests.compat.dl4j.networks.samples import dense, one_hot_series, points, softmax, started
 
 ACTIVATIONS = {

@@ -1,0 +1,1 @@
+"""What the converters share: errors, limits, and the files that they are given."""

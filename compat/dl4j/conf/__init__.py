@@ -1,0 +1,1 @@
+"""The configurations of whole networks, and their builders."""

@@ -1,0 +1,1 @@
+"""DL4J's saved models: loading and saving."""

@@ -1,0 +1,1 @@
+"""What layers are configured with: activations, losses, updaters, schedules, initial weights and noise."""

@@ -1,0 +1,1 @@
+"""Paddle's parameter files and model descriptions."""

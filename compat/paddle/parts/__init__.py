@@ -1,0 +1,1 @@
+"""What layers are lowered with: activations, costs, optimisers, and the graph under construction."""

@@ -1,0 +1,1 @@
+"""What everything else is made of: static values, signals, the layer contract and the arithmetic."""

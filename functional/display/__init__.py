@@ -1,0 +1,1 @@
+"""A graph for people to read: tables and pictures."""

@@ -1,0 +1,91 @@
+"""A model as a table."""
+
+import html
+import io
+from typing import TYPE_CHECKING, NamedTuple
+
+from functional.core.signals import Spec
+from functional.graph.shapes import infer_specs
+from functional.graph.structure import port_of
+
+if TYPE_CHECKING:
+    from functional.model import Model
+
+HEADINGS = ("Layer", "Type", "Inputs", "Output shape", "Parameters")
+
+
+class Row(NamedTuple):
+    """One input or layer, as text in the order of `HEADINGS`."""
+
+    name: str
+    kind: str
+    inputs: str
+    shape: str
+    parameters: str
+
+
+def summary_rows(model: "Model") -> list[Row]:
+    """A row for each input and layer. Shapes are in the model's own layout, with ``?`` for a free size."""
+    graph, rows = model.graph, []
+    try:
+        specs = infer_specs(graph)
+    except ValueError:  # layers that do not fit together are reported when they run; the table helps to find them
+        specs = {}
+    for port in graph.inputs:
+        rows.append(Row(port.name, "Input", "", "?" if port.shape is None else str(Spec((None, *port.shape))), ""))
+    for node in graph.nodes:
+        spec, count = specs.get(node.name), _count(model, node.name)
+        order = port_of(graph, node.name).outer_shape(tuple(range(len(spec.shape)))) if spec else ()
+        shape = str(Spec(tuple(spec.shape[axis] for axis in order))) if spec else "?"
+        kind = getattr(node.layer, "kind_name", type(node.layer).__name__) + (" (frozen)" if node.frozen else "")
+        rows.append(Row(node.name, kind, ", ".join(node.inputs), shape, f"{count:,}" if count else ""))
+    return rows
+
+
+def summary_footer(model: "Model") -> list[str]:
+    """The totals, and what the model's origin has to say."""
+    frozen = sum(_count(model, node.name) for node in model.graph.nodes if node.frozen)
+    total = f"Total parameters: {model.num_params:,} ({model.numerics.dtype})"
+    return [total + (f", of which {frozen:,} frozen" if frozen else ""), *([str(model.origin)] if model.origin else [])]
+
+
+def summary(model: "Model") -> str:
+    """A table of the layers, with their output shapes and parameter counts."""
+    return "\n".join([format_table(HEADINGS, summary_rows(model), text_columns=4), *summary_footer(model)])
+
+
+def summary_html(model: "Model") -> str:
+    """`summary` as an HTML table, which is how a model shows in Jupyter."""
+
+    def line(tag: str, cells: tuple[str, ...]) -> str:
+        sides = ["left"] * (len(cells) - 1) + ["right"]
+        pairs = zip(sides, map(html.escape, cells), strict=True)
+        return "<tr>" + "".join(f'<{tag} style="text-align: {side}">{text}</{tag}>' for side, text in pairs) + "</tr>"
+
+    body = "\n".join(line("td", row) for row in summary_rows(model))
+    table = f"<table>\n<thead>{line('th', HEADINGS)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+    footer = "<br>".join(map(html.escape, summary_footer(model)))
+    # The classes keep MathJax from reading a name with dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n<p>{footer}</p>\n</div>'
+
+
+def format_table(headings: tuple[str, ...], rows: "list[Row] | list[tuple[str, ...]]", text_columns: int = 1) -> str:
+    """Plain text in columns: the first ``text_columns`` flush left, the figures after them flush right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rule = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)  # a pipe or a log may not be UTF-8
+    table = Table(box=rule, show_edge=False, pad_edge=False)
+    for column, heading in enumerate(headings):
+        table.add_column(Text(heading), justify="left" if column < text_columns else "right")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    text = io.StringIO()
+    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def _count(model: "Model", name: str) -> int:
+    return sum(array.size for tree in (model.params, model.statistics) for array in tree.get(name, {}).values())
