@@ -10,7 +10,7 @@ from functional.core.layer import Layer, Variables
 from functional.graph import Graph, Node
 from functional.graph.ports import Input, Output
 from functional.graph.shapes import infer_specs, init_variables
-from functional.graph.walking import _fields
+from functional.graph.walking import map_within
 from functional.model import Model, init
 
 __all__ = ["add_output", "freeze", "map_layers", "replace_layer", "subgraph", "transfer", "unfreeze"]
@@ -57,19 +57,8 @@ def subgraph(graph: Graph, outputs: Iterable[Output], inputs: Iterable[Input] = 
 
 def map_layers(graph: Graph, change: Callable[[Layer], Layer], names: Iterable[str] | None = None) -> Graph:
     """``graph`` with ``change`` applied to every layer, wrapped ones included, or to those in the nodes ``names``."""
-
-    def visit(value: Any) -> Any:
-        if type(value) is tuple:
-            return tuple(map(visit, value))
-        if not isinstance(value, Layer):
-            return value
-        changes = {name: new for name, old in _fields(value).items() if (new := visit(old)) != old}
-        return change(replace(value, **changes) if changes else value)  # type: ignore[type-var]
-
-    chosen = None if names is None else set(names)
-    nodes = (node if chosen is not None and node.name not in chosen else replace(node, layer=visit(node.layer))
-             for node in graph.nodes)  # fmt: skip
-    return replace(graph, nodes=tuple(nodes))
+    chosen = {node.name for node in graph.nodes} if names is None else set(names)
+    return replace(graph, nodes=tuple(map_within(n, change) if n.name in chosen else n for n in graph.nodes))
 
 
 def transfer(model: Model, graph: Graph, *, fresh: Iterable[str] = (), seed: int = 0) -> Model:

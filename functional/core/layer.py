@@ -66,6 +66,8 @@ class Layer(Static):
     """Whether the default `forward` multiplies its result by the mask."""
     streamable: ClassVar[bool] = True
     """False if the layer reads later time steps, so that a sequence cannot be fed to it in pieces."""
+    multiplies_matrices: ClassVar[bool] = False
+    """True if most of its work is products, which ``Numerics(compute="bfloat16")`` then makes in that type."""
 
     def init(self, key: Key, /, *inputs: Any, **options: Any) -> Params:
         """Fresh parameters, given one `Spec` per input."""

@@ -1,6 +1,7 @@
 """The base of everything that describes a model, as opposed to holding its numbers."""
 
 import dataclasses
+from typing import Any
 
 
 class Static:
@@ -9,6 +10,12 @@ class Static:
     Fields hold numbers (never NaN), strings, ``None``, other descriptions and tuples of these. That is what lets
     equal models share one compilation and be saved as JSON.
     """
+
+
+def arguments_of(value: object) -> dict[str, Any]:
+    """What the constructor of a description was given, by name."""
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    return {field.name: getattr(value, field.name) for field in fields if field.init}
 
 
 def describe(value: object) -> str:

@@ -1,7 +1,6 @@
 """Mixed precision: the layers that multiply matrices compute in a narrow type, and everything else in the wide one."""
 
-import dataclasses
-from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -10,12 +9,11 @@ import jax.numpy as jnp
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal
 from functional.graph import Node
-from functional.layers.convolution import Conv
-from functional.layers.dense import Dense
-from functional.layers.recurrent import Recurrent
+from functional.graph.walking import layers_within, map_within
+from functional.layers.over_time import OverTime
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Narrowed(Layer):
     """``layer``, with its parameters and inputs cast to ``dtype`` and its results cast back."""
 
@@ -30,27 +28,26 @@ class Narrowed(Layer):
 
 
 def narrow(nodes: tuple[Node, ...], dtype: str | None) -> tuple[Node, ...]:
-    """``nodes``, with the dense, convolutional and recurrent ones computing in ``dtype``, if that is given."""
-    return tuple(
-        dataclasses.replace(node, layer=Narrowed(node.layer, dtype)) if dtype and _suits(node.layer) else node
-        for node in nodes
-    )
+    """``nodes``, with those that multiply matrices computing in ``dtype``, if that is given."""
+    if dtype is None:
+        return nodes
+
+    def within_step(layer: Layer) -> Layer:
+        """Node by node, so that the memories stay wide and an embedding does not hold back its neighbours."""
+        if not isinstance(layer, OverTime):
+            return layer
+        return replace(layer, step=replace(layer.step, nodes=tuple(map(narrowed, layer.step.nodes))))
+
+    def narrowed(node: Node) -> Node:
+        return replace(node, layer=Narrowed(node.layer, dtype)) if _suits(node.layer) else node
+
+    return tuple(map(narrowed, map_within(nodes, within_step)))
 
 
 def _suits(layer: Layer) -> bool:
     """Ids may travel as floats, which a narrow type would round: 257 is 256 in bfloat16."""
-    parts = list(_layers_in(layer))
-    multiplies = any(isinstance(part, Dense | Conv | Recurrent) for part in parts)
-    return multiplies and all(part.id_limit() is None for part in parts)
-
-
-def _layers_in(value: Any) -> Iterator[Layer]:
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _layers_in(item)
-    elif isinstance(value, Layer):
-        yield value
-        yield from _layers_in(tuple(vars(value).values()))
+    parts = list(layers_within(layer, steps=False))
+    return any(part.multiplies_matrices for part in parts) and all(part.id_limit() is None for part in parts)
 
 
 def _cast(tree: Any, dtype: Any) -> Any:

@@ -14,7 +14,9 @@ import jax
 
 from functional import activations
 from functional.core.layer import Layer
+from functional.core.static import arguments_of
 from functional.graph import Node, Share
+from functional.graph.walking import map_within
 from functional.kernels.conv_max import ConvMax
 from functional.kernels.convolution import ConvPool, TunedConv, worthwhile
 from functional.kernels.packing import TunedBidirectional
@@ -50,7 +52,7 @@ def tune(nodes: Nodes, wanted: tuple[str, ...]) -> Nodes:
 def _tuned_for_cpu(nodes: Nodes, wanted: tuple[str, ...]) -> Nodes:
     for rule in (_fuse_conv_max, _fuse_conv_pool, _keep_batch_last, _project_once):
         nodes = _prune(tuple(rule(_View(nodes, wanted))), wanted)
-    return tuple(dataclasses.replace(node, layer=_twin(node.layer)) for node in nodes)
+    return map_within(nodes, _twin)
 
 
 class _View:
@@ -146,18 +148,9 @@ def _in_place_of(first: Node, name: str, layer: Layer, shares: tuple[Share, ...]
     return Node(name, layer, first.inputs, in_features=first.in_features, frozen=first.frozen, shares=shares)
 
 
-def _twin(value: Any) -> Any:
-    """``value`` with every layer in it, however deeply wrapped, replaced by its tuned twin."""
-    if type(value) is tuple:
-        twins = tuple(map(_twin, value))
-        return value if twins == value else twins
-    if not isinstance(value, Layer) or not dataclasses.is_dataclass(value):
-        return value
-    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-    changes = {name: twin for name, old in fields.items() if (twin := _twin(old)) is not old}
-    if type(value) in _TWINS:
-        return _TWINS[type(value)](**fields | changes)
-    return dataclasses.replace(value, **changes) if changes else value
+def _twin(layer: Layer) -> Any:
+    """The tuned twin of ``layer``, or else ``layer``."""
+    return _TWINS[type(layer)](**arguments_of(layer)) if type(layer) in _TWINS else layer
 
 
 def _borrow(conv: Node, prefix: str = "") -> tuple[Share, ...]:

@@ -25,6 +25,8 @@ class Affine(_Activated):
     bias_init: Initializer = Constant()
     zero_masked: bool = True
 
+    multiplies_matrices = True
+
     def init_affine(self, key: Key, shape: tuple[int, ...]) -> Params:
         """``w`` of ``shape``, and ``b`` as long as its last axis."""
         weight_key, bias_key = jax.random.split(key)

@@ -37,6 +37,7 @@ class Recurrent(Layer):
     on_padding: Literal["hold", "reset", "ignore"] = "hold"
     reverse: bool = False
 
+    multiplies_matrices = True
     gates: ClassVar[int] = 1
     state_names: ClassVar[tuple[str, ...]] = ("h",)
 

@@ -55,7 +55,7 @@ def pretrainable(graph: Graph) -> tuple[str, ...]:
 
 def pretrainable_within(layer: Layer) -> Pretrainable | None:
     """The layer that has a loss of its own: ``layer``, or one that it wraps."""
-    return next((part for part in layers_within(layer) if isinstance(part, Pretrainable)), None)
+    return next((part for part in layers_within(layer, steps=False) if isinstance(part, Pretrainable)), None)
 
 
 def pretraining_model(model: Model, name: str) -> Model:

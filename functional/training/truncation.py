@@ -11,9 +11,8 @@ from jax import Array
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal
 from functional.data.batch import Feed
-from functional.edits import map_layers
 from functional.graph import Graph
-from functional.graph.walking import layers_within
+from functional.graph.walking import layers_within, map_within
 from functional.layers.recurrent import Recurrent
 from functional.layers.sequences import Bidirectional
 from functional.model import Model
@@ -96,7 +95,7 @@ def window(feed: Feed, start: Array | int, length: int) -> Feed:
 
 def limit_backward(graph: Graph, steps: int) -> Graph:
     """``graph``, with a gradient through only the last ``steps`` steps of each recurrent layer."""
-    return map_layers(graph, lambda layer: _LateGradient(layer, steps) if isinstance(layer, Recurrent) else layer)
+    return map_within(graph, lambda x: _LateGradient(x, steps) if isinstance(x, Recurrent) else x, steps=False)
 
 
 @dataclass(frozen=True)
@@ -140,6 +139,7 @@ def require_forward_only(graph: Graph) -> None:
     """Refuse a graph in which state would have to pass from later steps to earlier ones."""
     for node in graph.nodes:
         if any(
-            isinstance(part, Bidirectional) or getattr(part, "reverse", False) for part in layers_within(node.layer)
+            isinstance(part, Bidirectional) or getattr(part, "reverse", False)
+            for part in layers_within(node, steps=False)
         ):
             raise ValueError(f"{node.label} reads time backwards, so it cannot take a sequence in pieces")
