@@ -7,22 +7,16 @@ from typing import TYPE_CHECKING
 from compat.common.errors import ConversionError, ConversionWarning
 from compat.common.limits import limits
 from compat.common.old_paths import OLD_PATHS, OldPaths
+from compat.formats import load, save
 
 __all__ = ["ConversionError", "ConversionWarning", "limits", "load", "save"]
 
 sys.meta_path.insert(0, OldPaths())
 
-if TYPE_CHECKING:
-    from compat.formats import load, save
-else:
+if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that the command line's help does not wait for JAX."""
-        if name in ("load", "save"):
-            return getattr(import_module("compat.formats"), name)
         if name in ("dl4j", "paddle", "tensorflow") or f"compat.{name}" in OLD_PATHS:
             return import_module(f"compat.{name}")
         raise AttributeError(f"module 'compat' has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})

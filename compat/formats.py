@@ -1,24 +1,70 @@
-"""`load` and `save`: finds the converter for a file by its content, and for a model by its origin."""
+"""The one table of file formats, and `load` and `save`, which go by it.
+
+Whatever needs JAX is imported on use, so that the command line's help comes at once.
+"""
 
 import inspect
 import os
 from collections.abc import Callable, Mapping
-from importlib import import_module
-from typing import Any, BinaryIO
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
-from compat.common import file_kinds
 from compat.common.errors import ConversionError
 from compat.common.sources import Readable, SourceFile
-from functional import Model
-from functional.checkpoints import saving
-from functional.checkpoints.folder import CheckpointError, is_checkpoint
 
-# Tried in this order. Paddle is last because loading its config runs it.
-_CONVERTERS = {
-    "compat.dl4j": "a DL4J model",
-    "compat.tensorflow": "a TensorFlow graph",
-    "compat.dl4j.java": "Java source",
-    "compat.paddle": "a Paddle model",
+if TYPE_CHECKING:
+    from functional import Model
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file, with the names of the functions that serve it.
+
+    Attributes:
+        kind: What messages call such a file.
+        module: What has ``recognises(file)`` and ``load(file, **options)`` and, given an ``origin``, ``save``.
+        endings: The endings of a path that ask for a model to be written in this format.
+        origin: The class of a model's ``origin``, where only a model that came from this format can go back to it.
+        save: What writes any model to a path.
+        run: What runs such a file as a program.
+        job: What opens such a file together with the data that it names.
+    """
+
+    kind: str
+    module: str | None = None
+    endings: tuple[str, ...] = ()
+    origin: str | None = None
+    save: str | None = None
+    run: str | None = None
+    job: str | None = None
+
+    def function(self, role: Literal["recognises", "load", "save", "run", "job"]) -> Callable[..., Any]:
+        found: Callable[..., Any] = resolve_name(getattr(self, role, None) or f"{self.module}:{role}")
+        return found
+
+    def is_origin_of(self, model: "Model") -> bool:
+        return self.origin is not None and isinstance(model.origin, resolve_name(self.origin))
+
+
+# Files are tried in this order. Paddle is the last that reads, because loading its config runs it.
+FORMATS = {
+    "checkpoint": Format("a dl4jax checkpoint", "compat.common.checkpoints", (".ckpt",), save="functional:save"),
+    "dl4j": Format("a DL4J model", "compat.dl4j.files.loading", (".zip",), "compat.dl4j.lowering:Origin"),
+    "tensorflow": Format("a TensorFlow graph", "compat.tensorflow.loading"),
+    "java": Format("Java source", "compat.dl4j.java.loading"),
+    "paddle": Format(
+        "a Paddle model",
+        "compat.paddle.scripts.loading",
+        (".tar", ".tar.gz", ".tgz"),
+        "compat.paddle.lowering.storage:PaddleOrigin",
+        run="compat.paddle:run_script",
+        job="compat.paddle:open_job",
+    ),
+    "python": Format("Python source", endings=(".py",), save="functional.export:to_python"),
+    "onnx": Format("ONNX", endings=(".onnx",), save="functional.export:to_onnx"),
+    "stablehlo": Format("StableHLO", endings=(".stablehlo", ".mlir"), save="functional.export:to_stablehlo"),
+    "npz": Format("named weights", endings=(".npz",), save="functional.export:to_npz"),
 }
 
 
@@ -33,7 +79,7 @@ def load(
     bug_compatible: bool = False,
     seed: int | None = None,
     **options: Any,
-) -> Model:
+) -> "Model":
     """The model in any supported file or folder, which is recognised by its content and not by its name.
 
     An option that the file's format does not take is an error.
@@ -53,64 +99,58 @@ def load(
     Raises:
         ConversionError: The file is damaged or of another kind, or cannot be converted faithfully.
     """
+    from compat.common.file_kinds import refuse_if_certain
+
     file = SourceFile.of(source)
     common = {"weights": weights, "values": values or None, "name": name, "version": version, "layout": layout}
     options |= common | {"bug_compatible": bug_compatible or None, "seed": seed}
     given = {option: value for option, value in options.items() if value is not None}
-    package = converter_of(file)
-    loader: Callable[..., Model] = _loader(package).load if package else _load_checkpoint
-    _check_options(file, _CONVERTERS[package] if package else "a dl4jax checkpoint", loader, given)
+    form = format_of(file)
+    _check_options(file, form, given)
     if isinstance(weights, str | os.PathLike | bytes):
-        file_kinds.refuse_if_certain(SourceFile.of(weights))
-    return loader(file, **given)
+        refuse_if_certain(SourceFile.of(weights))
+    model: Model = form.function("load")(file, **given)
+    return model
 
 
-def save(model: Model, target: str | os.PathLike[str] | BinaryIO, **options: Any) -> None:
+def save(model: "Model", target: str | os.PathLike[str] | BinaryIO, **options: Any) -> None:
     """Write ``model`` in the format that it came from. A failure leaves an existing ``target`` as it was."""
+    from functional import Model
+
     if not isinstance(model, Model):
         raise TypeError(f"save(model, target) takes a functional.Model first, not {type(model).__name__}")
-    home = type(model.origin).__module__
-    package = next((package for package in _CONVERTERS if home.startswith(f"{package}.")), None)
-    writer = getattr(_loader(package), "save", None) if package else None
-    if writer is None:
+    form = next((form for form in FORMATS.values() if form.is_origin_of(model)), None)
+    if form is None:
         reason = (
             "it was not converted from a legacy format, or its structure has been edited since"
             if model.origin is None
             else f"its format ({model.origin}) can only be read"
         )
         raise ValueError(f"this model cannot be written back: {reason}. functional.save stores any model")
-    writer(model, target, **options)
+    form.function("save")(model, target, **options)
 
 
-def converter_of(file: SourceFile) -> str | None:
-    """The package that reads ``file``, or ``None`` for one of our own checkpoints."""
-    file_kinds.refuse_if_certain(file)
-    if file.path is not None and is_checkpoint(file.path):
-        return None
-    for package in _CONVERTERS:
-        if _loader(package).recognises(file):
-            return package
-    raise file_kinds.refusal(file)
+def format_of(file: SourceFile) -> Format:
+    """The format that ``file`` has, by its content."""
+    from compat.common.file_kinds import refusal, refuse_if_certain
+
+    refuse_if_certain(file)
+    for form in FORMATS.values():
+        if form.module and form.function("recognises")(file):
+            return form
+    raise refusal(file)
 
 
-def _check_options(file: SourceFile, kind: str, loader: Callable[..., Model], given: Mapping[str, Any]) -> None:
-    parameters = inspect.signature(loader).parameters.values()
+def format_for(path: os.PathLike[str]) -> Format | None:
+    """The format that the ending of ``path`` asks for."""
+    return next((form for form in FORMATS.values() if os.fspath(path).lower().endswith(form.endings)), None)
+
+
+def _check_options(file: SourceFile, form: Format, given: Mapping[str, object]) -> None:
+    parameters = inspect.signature(form.function("load")).parameters.values()
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return
     taken = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
     if unknown := [option for option in given if option not in taken]:
         others = f"its options are {', '.join(taken)}" if taken else "it has no options"
-        raise ConversionError(f"{file.name} is {kind}, which does not take {' or '.join(unknown)}; {others}")
-
-
-def _load_checkpoint(file: SourceFile, *, best: bool = False) -> Model:
-    assert file.path is not None
-    try:
-        return saving.load(file.path, best=best)
-    except CheckpointError as error:
-        raise ConversionError(str(error)) from error
-
-
-def _loader(package: str) -> Any:
-    folder = {"compat.dl4j": ".files", "compat.paddle": ".scripts"}.get(package, "")
-    return import_module(f"{package}{folder}.loading")
+        raise ConversionError(f"{file.name} is {form.kind}, which does not take {' or '.join(unknown)}; {others}")

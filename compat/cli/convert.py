@@ -8,41 +8,22 @@ from typer import Option
 
 from compat.cli.options import InputShapes, ModelOptions, Shape, input_shapes
 from compat.common.errors import warn
+from compat.formats import FORMATS, Format, format_for
 
 if TYPE_CHECKING:
     from functional import Model
 
 
-class Format(StrEnum):
-    """What a model can be written as."""
-
-    CHECKPOINT = "checkpoint"
-    PYTHON = "python"
-    ONNX = "onnx"
-    STABLEHLO = "stablehlo"
-    NPZ = "npz"
-    DL4J = "dl4j"
-    PADDLE = "paddle"
-
-
-_ENDINGS = {
-    ".py": Format.PYTHON,
-    ".onnx": Format.ONNX,
-    ".stablehlo": Format.STABLEHLO,
-    ".mlir": Format.STABLEHLO,
-    ".npz": Format.NPZ,
-    ".zip": Format.DL4J,
-    ".tar": Format.PADDLE,
-    ".tar.gz": Format.PADDLE,
-    ".tgz": Format.PADDLE,
-    ".ckpt": Format.CHECKPOINT,
-}
+_WRITABLE = [name for name, form in FORMATS.items() if form.endings]
+Target = StrEnum("Target", _WRITABLE)  # type: ignore[misc]
+CHECKPOINT = FORMATS["checkpoint"]
+_TRACED = (FORMATS["onnx"], FORMATS["stablehlo"])
 
 
 def convert(
     source: ModelOptions,
     out: Annotated[Path, Option("--out", "--output", "-o", metavar="PATH", help="Its ending says which format.")],
-    to: Annotated[Format | None, Option(case_sensitive=False, help="The format, whatever the ending.")] = None,
+    to: Annotated[Target | None, Option(case_sensitive=False, help="The format, whatever the ending.")] = None,
     input_shape: InputShapes = None,
     masks: Annotated[bool, Option("--masks", help="Give an ONNX or StableHLO model inputs for masks.")] = False,
     channels_last: Annotated[bool, Option("--channels-last", help="Take and return features last.")] = False,
@@ -63,54 +44,36 @@ def convert(
       dl4jax convert LeNet.zip -o lenet.py
       dl4jax convert LeNet.zip -o lenet.onnx --input-shape 1,28,28
     """
-    form = to or format_of(out)
+    form = FORMATS[to] if to else format_for(out)
     if form is None and out.suffix[1:2].isalpha() and not out.is_dir():
-        raise ValueError(f"{out} has none of the endings {', '.join(_ENDINGS)}; name the format with --to")
-    if masks and form not in (Format.ONNX, Format.STABLEHLO):
+        endings = ", ".join(ending for known in FORMATS.values() for ending in known.endings)
+        raise ValueError(f"{out} has none of the endings {endings}; name the format with --to")
+    if masks and form not in _TRACED:
         raise ValueError("--masks is for ONNX and StableHLO")
-    written = [out, out.with_suffix(".npz")] if form == Format.PYTHON else [out]
+    written = [out, out.with_suffix(".npz")] if form is FORMATS["python"] else [out]
     for given in filter(None, (source.model, source.weights)):
         if any(path.exists() and given.exists() and path.samefile(given) for path in written):
             raise ValueError(f"that would replace {given}, which is being converted: choose another --out")
     model = source.load(**({"layout": "channels_last"} if channels_last else {}))
-    write(model, out, form or Format.CHECKPOINT, input_shapes(input_shape, model), masks)
+    write(model, out, form or CHECKPOINT, input_shapes(input_shape, model), masks)
     print(f"Wrote {' and '.join(map(str, written))}")
-
-
-def format_of(path: Path) -> Format | None:
-    """The format that the ending of ``path`` stands for."""
-    return next((form for ending, form in _ENDINGS.items() if path.name.lower().endswith(ending)), None)
 
 
 def check_writable(model: "Model", out: Path, form: Format) -> None:
     """Refuse now what `write` would refuse."""
-    if form in (Format.DL4J, Format.PADDLE) and not type(model.origin).__module__.startswith(f"compat.{form}"):
-        name = "DL4J" if form == Format.DL4J else "Paddle"
-        raise ValueError(f"only a model that came from {name} can be written for {name}; a checkpoint takes any model")
-    if form != Format.CHECKPOINT and not out.absolute().parent.is_dir():
+    if form.origin and not form.is_origin_of(model):
+        raise ValueError(f"only a model that came from {form.kind} can be written as one; a checkpoint takes any model")
+    if form is not CHECKPOINT and not out.absolute().parent.is_dir():
         raise FileNotFoundError(f"cannot write {out}: there is no folder {out.parent}")
 
 
 def write(model: "Model", out: Path, form: Format, shapes: dict[str, Shape], masks: bool = False) -> None:
     """Write ``model``, and say what it knows of its data that the format has no place for."""
-    import compat
     from compat.cli.data.feeding import describe_preparation
     from compat.cli.data.scales import with_dl4j_normalizer
-    from functional.checkpoints.saving import save
 
     check_writable(model, out, form)
-    if form == Format.CHECKPOINT:
-        save(model, out)
-        return
-    if form in (Format.DL4J, Format.PADDLE):
-        compat.save(with_dl4j_normalizer(model) if form == Format.DL4J else model, out)
-    else:
-        from functional import export
-
-        if form in (Format.PYTHON, Format.NPZ):
-            (export.to_python if form == Format.PYTHON else export.to_npz)(model, out)
-        else:
-            exporter = export.to_onnx if form == Format.ONNX else export.to_stablehlo
-            exporter(model, out, input_shape=shapes or None, masks=masks)
-    if lost := describe_preparation(model, scaling=form != Format.DL4J):
+    for_dl4j, options = form is FORMATS["dl4j"], {"input_shape": shapes or None, "masks": masks}
+    form.function("save")(with_dl4j_normalizer(model) if for_dl4j else model, out, **options if form in _TRACED else {})
+    if form is not CHECKPOINT and (lost := describe_preparation(model, scaling=not for_dl4j)):
         warn(f"{out} has no place for the following, which its user must know. {'. '.join(lost)}")

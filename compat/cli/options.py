@@ -16,6 +16,8 @@ from typer import Argument, BadParameter, Option
 
 from compat.common.errors import warn
 from compat.common.limits import Limits, limits
+from compat.common.sources import SourceFile
+from compat.formats import load
 
 if TYPE_CHECKING:
     from functional import Model
@@ -90,14 +92,10 @@ class ModelOptions:
 
     def load(self, **others: Any) -> "Model":
         """The model."""
-        from compat.formats import load
-
         return load(self.model, **self.arguments(), **others)
 
     def trained(self, model: "Model") -> "Model":
         """``model``, with a warning if its file describes it but holds no parameters."""
-        from compat.common.sources import SourceFile
-
         file = SourceFile.of(self.model)
         if model.num_params and not (self.weights or file.is_folder or file.head.startswith(b"PK")):
             warn(f"{self.model} holds no trained parameters, so these are fresh ones; --weights gives trained ones")

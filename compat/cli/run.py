@@ -7,6 +7,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from compat.cli.options import BugCompatible, Release
+from compat.common.sources import SourceFile
+from compat.formats import FORMATS
 
 
 def run(
@@ -26,11 +28,11 @@ def run(
       dl4jax run --python 2 train.py --num_passes 5
     """
     from compat.common.file_kinds import refuse_if_certain
-    from compat.common.sources import SourceFile
-    from compat.paddle.scripts.runner import format_failure, run_script
+    from compat.paddle.scripts.runner import format_failure
 
     refuse_if_certain(SourceFile.of(script))
     try:
+        run_script = FORMATS["paddle"].function("run")
         run_script(script, arguments or (), python=python, version=release, bug_compatible=bug_compatible)
     except Exception as error:  # the script's own, shown at its own lines
         print(format_failure(error).rstrip(), file=sys.stderr)

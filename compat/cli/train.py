@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from compat.cli.convert import Format, check_writable, format_of, write
+from compat.cli.convert import CHECKPOINT, check_writable, write
 from compat.cli.evaluate import figures_of
 from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions, input_shapes
 from compat.cli.output import note, print_json
+from compat.formats import Format, format_for
 
 if TYPE_CHECKING:
     from functional import Model, Run
@@ -79,8 +80,8 @@ def train(
     from functional.training.checkpointing import Checkpoints
 
     out = out or (source.model if resume and source.model.is_dir() else None)
-    form = out and (format_of(out) or Format.CHECKPOINT)
-    folder = out if form == Format.CHECKPOINT else None
+    form = out and (format_for(out) or CHECKPOINT)
+    folder = out if form == CHECKPOINT else None
     _check_folder(folder, source.model, resume, overwrite)
     mesh = device_mesh(cluster.devices) if cluster.devices or cluster.shard_parameters else None
     training = Training(test_data, holdout, scale_labels, folder if resume else None)

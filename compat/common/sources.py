@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from compat.common.limits import enforce
-from functional.core.files import decode_text
 
 Readable = str | os.PathLike[str] | bytes | BinaryIO
 
@@ -66,4 +65,6 @@ class SourceFile:
 
     def text(self) -> str:
         """All the text, in whichever encoding it was saved."""
+        from functional.core.files import decode_text  # it brings JAX, for which the command line's help cannot wait
+
         return decode_text(self.read())

@@ -9,6 +9,7 @@ import numpy as np
 from compat.cli.data.examples import Examples, Request, Words
 from compat.common.errors import warn
 from compat.common.limits import enforce
+from compat.formats import FORMATS
 from functional import Input
 from functional.data.cells import fold
 from functional.data.images import image_size, is_image, list_files, read_image
@@ -37,7 +38,7 @@ def read_images(path: Path, request: Request) -> list[Examples]:
 def _examples(files: list[Path], root: Path, request: Request) -> Examples:
     port, blue_first = request.single_input("an image"), request.preparation.blue_first
     if blue_first is None:  # as DL4J's loader gave them
-        blue_first = type(request.model.origin).__module__.startswith("compat.dl4j")
+        blue_first = FORMATS["dl4j"].is_origin_of(request.model)
     height, width, channels = _geometry(port, files[0])
     if port.shape is None or None in port.shape:
         _check_own_size(request, port, files, (height, width, channels))

@@ -10,6 +10,7 @@ import functional
 from compat.cli.data.feeding import Feeder
 from compat.cli.options import DataOptions, ModelOptions
 from compat.common.sources import SourceFile
+from compat.formats import format_of
 from functional import Evaluation, Model
 from functional.checkpoints.folder import is_checkpoint
 from functional.checkpoints.saving import load
@@ -73,19 +74,17 @@ def open_job(
 def _provided(
     source: ModelOptions, reading: DataOptions, batch_size: int | None, training: Training | None
 ) -> Iterator[Job]:
-    from compat.formats import converter_of
-
-    if converter_of(SourceFile.of(source.model)) != "compat.paddle":
+    form = format_of(SourceFile.of(source.model))
+    if form.job is None:
         raise ValueError("give the data with --data: a CSV or .npz file, a folder of images, digits, iris or mnist")
     from compat.paddle.lowering.storage import averaged
-    from compat.paddle.scripts import jobs
 
     arguments = source.arguments()
     if unknown := sorted(arguments.keys() - {"values", "weights", "version", "seed"}):
         raise ValueError(f"a Paddle config does not take --{unknown[0].replace('_', '-')}")
     if reading != DataOptions() or (training and (training.test_data or training.holdout or training.scale_labels)):
         raise ValueError("the options about data go with --data; without it, the config's provider gives the data")
-    with jobs.open_job(source.model, batch_size=batch_size, **arguments) as job:
+    with form.function("job")(source.model, batch_size=batch_size, **arguments) as job:
         if (job.test if training is None else job.train) is None:
             raise ValueError(
                 f"{source.model} names no {'training' if training else 'test'} data: give some with --data"

@@ -51,7 +51,7 @@ def test_given_weights_are_used():
 def test_encodings_and_line_ends(tmp_path, encoding, name, ending):
     path = tmp_path / "我的 网络.txt"
     path.write_bytes(f"// {name}\n{TINY.replace('NAME', name)}".replace("\n", ending).encode(encoding))
-    assert compat.formats.converter_of(SourceFile.of(path)) == "compat.dl4j.java"
+    assert compat.formats.format_of(SourceFile.of(path)).kind == "Java source"
     assert read(path).confs[0].layer.layerName == name
 
 
