@@ -71,14 +71,14 @@ FORMATS = {
 def load(
     source: Readable,
     *,
-    weights: Any = None,
-    values: Mapping[str, Any] | None = None,
+    weights: object = None,
+    values: Mapping[str, object] | None = None,
     name: str | None = None,
     version: str | None = None,
     layout: str | None = None,
     bug_compatible: bool = False,
     seed: int | None = None,
-    **options: Any,
+    **options: object,
 ) -> "Model":
     """The model in any supported file or folder, which is recognised by its content and not by its name.
 
@@ -113,7 +113,7 @@ def load(
     return model
 
 
-def save(model: "Model", target: str | os.PathLike[str] | BinaryIO, **options: Any) -> None:
+def save(model: "Model", target: str | os.PathLike[str] | BinaryIO, **options: object) -> None:
     """Write ``model`` in the format that it came from. A failure leaves an existing ``target`` as it was."""
     from functional import Model
 

@@ -68,7 +68,7 @@ def forward(
 
 
 def backpropagate(
-    model: Model, inputs: Any, errors: Any, *, mask: Any = None, training: bool = True, carry: Carry = None
+    model: Model, inputs: object, errors: object, *, mask: object = None, training: bool = True, carry: Carry = None
 ) -> Gradients:
     """The vector-Jacobian product of `forward`: the gradients of ``sum(errors * outputs)``, with no penalties.
 
@@ -85,14 +85,14 @@ def backpropagate(
     return result
 
 
-def gradients(model: Model, batch: Any, *, penalties: bool = True, carry: Carry = None) -> tuple[Array, Gradients]:
+def gradients(model: Model, batch: object, *, penalties: bool = True, carry: Carry = None) -> tuple[Array, Gradients]:
     """`loss` and its gradients. Without ``penalties``, they count in the loss and not in the gradients."""
     with model.numerics.scope(model.params, batch):
         result: tuple[Array, Gradients] = _gradients(_numbers(model), check_batch(model, batch), carry, penalties)
     return result
 
 
-def example_losses(model: Model, batch: Any) -> Array:
+def example_losses(model: Model, batch: object) -> Array:
     """Each example's loss in inference, ``[batch]``: summed over steps and outputs, with no penalties."""
     with model.numerics.scope(model.params, batch):
         losses: Array = _example_losses(_numbers(model), check_batch(model, batch))
@@ -114,9 +114,9 @@ class GradientCheck:
     """
 
     places: tuple[tuple[str, str, int], ...]
-    analytic: NDArray[Any]
-    numeric: NDArray[Any]
-    relative_error: NDArray[Any]
+    analytic: np.ndarray
+    numeric: np.ndarray
+    relative_error: np.ndarray
     failed: NDArray[np.bool_]
 
     def __bool__(self) -> bool:
@@ -132,7 +132,7 @@ class GradientCheck:
 
 def check_gradients(
     model: Model,
-    batch: Any,
+    batch: object,
     *,
     epsilon: float = 1e-6,
     max_relative_error: float = 1e-5,

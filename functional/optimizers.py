@@ -40,7 +40,7 @@ class Optimizer(Static):
         return None if learning_rate is None else value_at(learning_rate, clock)
 
 
-def stateless(update: Callable[..., Any]) -> Transformation:
+def stateless(update: Callable[..., object]) -> Transformation:
     """A transformation from ``update(updates, params, **extras) -> updates``."""
     return optax.GradientTransformationExtraArgs(
         lambda params: optax.EmptyState(),
@@ -51,7 +51,7 @@ def stateless(update: Callable[..., Any]) -> Transformation:
 def descend(learning_rate: Scalar) -> Transformation:
     """Multiplies by minus the learning rate, which follows the model's clock rather than a count of its own."""
 
-    def scale(updates: Any, params: Any, *, clock: Clock, **extras: Any) -> Any:
+    def scale(updates: object, params: object, *, clock: Clock, **extras: object) -> Any:
         rate = value_at(learning_rate, clock)
         return jax.tree.map(lambda update: (-rate * update).astype(update.dtype), updates)
 

@@ -150,7 +150,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)
-    def flat(**given: Any) -> None:
+    def flat(**given: object) -> None:
         built = {name: groups[name](**{field: given.pop(field) for field in fields[name]}) for name in groups}
         with limits(**built["source"].limits()):
             command(**built, **given)
@@ -193,7 +193,7 @@ def _assignments(texts: list[str] | None, option: str) -> dict[str, Any]:
     return values
 
 
-def _literal(text: str) -> Any:
+def _literal(text: str) -> object:
     for parse in (json.loads, ast.literal_eval):
         try:
             return parse(text)

@@ -32,7 +32,7 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def print_json(result: Any) -> None:
+def print_json(result: object) -> None:
     """Strict JSON, with lists for arrays and ``null`` for a figure that is not finite."""
     print(json.dumps(_plain(result), indent=2, allow_nan=False))
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 from jax.dtypes import bfloat16
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from compat.common.errors import ConversionError
 from compat.common.limits import enforce
@@ -20,7 +20,7 @@ from compat.common.limits import enforce
 _CURRENT_MODE = "MIXED_DATA_TYPES"
 _COUNT_FORMATS = {"JAVACPP": "i", "DIRECT": "i", "HEAP": "i", "LONG_SHAPE": "q", _CURRENT_MODE: "q"}
 _UNSIGNED = 1 << 23
-_TYPES: dict[str, tuple[np.dtype[Any], int]] = {  # with the bits that stand for the type in a layout
+_TYPES: dict[str, tuple[np.dtype, int]] = {  # with the bits that stand for the type in a layout
     "BFLOAT16": (np.dtype(bfloat16), 1 << 11),
     "HALF": (np.dtype("f2"), 1 << 12),
     "FLOAT": (np.dtype("f4"), 1 << 13),
@@ -52,7 +52,7 @@ def is_array(head: bytes) -> bool:
         return False
 
 
-def read_array(stream: IO[bytes]) -> NDArray[Any]:
+def read_array(stream: IO[bytes]) -> np.ndarray:
     """The next array in ``stream``: writable, in native byte order and in the type that was stored."""
     start = read_bytes(stream, 2)
     if start == b"\0\0":
@@ -124,7 +124,7 @@ def _read_bare_layout(stream: IO[bytes], start: bytes | bytearray) -> tuple[list
     return numbers[:rank], numbers[rank:]
 
 
-def _read_buffer(stream: IO[bytes], start: bytearray) -> NDArray[Any]:
+def _read_buffer(stream: IO[bytes], start: bytearray) -> np.ndarray:
     """``start`` is the buffer's first two bytes: the length of its mode's name."""
     length = int.from_bytes(start)
     mode = read_bytes(stream, length).decode(errors="replace") if length <= len(_CURRENT_MODE) else ""
@@ -144,7 +144,7 @@ def _read_buffer(stream: IO[bytes], start: bytearray) -> NDArray[Any]:
     return words.astype(bool) if dtype.kind == "b" else words.view(dtype)
 
 
-def _write_buffer(stream: IO[bytes], name: str, values: NDArray[Any]) -> None:
+def _write_buffer(stream: IO[bytes], name: str, values: np.ndarray) -> None:
     write_text(stream, _CURRENT_MODE)
     write_numbers(stream, "q", values.size)
     write_text(stream, name)
@@ -155,7 +155,7 @@ def _write_buffer(stream: IO[bytes], name: str, values: NDArray[Any]) -> None:
         stream.write(words.astype(f">u{dtype.itemsize}").tobytes())
 
 
-def _arrange(values: NDArray[Any], shape: Sequence[int], strides: Sequence[int]) -> NDArray[Any]:
+def _arrange(values: np.ndarray, shape: Sequence[int], strides: Sequence[int]) -> np.ndarray:
     """The strides alone say where a value is: real files hold an order flag that contradicts them."""
     if min(shape, default=0) < 0:
         raise ConversionError(f"the array's shape is damaged: {list(shape)}")

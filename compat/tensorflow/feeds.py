@@ -13,7 +13,7 @@ from functional.graph.ports import Input
 
 
 def with_feeds(
-    steps: dict[str, Step], inputs: Iterable[str], values: Mapping[str, Any], training_values: Mapping[str, Any]
+    steps: dict[str, Step], inputs: Iterable[str], values: Mapping[str, object], training_values: Mapping[str, object]
 ) -> dict[str, Step]:
     """``steps`` with ``inputs`` as placeholders, and with constants for the nodes that have values."""
     steps = dict(steps)
@@ -63,7 +63,7 @@ def _dtype(step: Step) -> str:
     return dtype
 
 
-def _tensor(step: Step, value: Any) -> Tensor:
+def _tensor(step: Step, value: object) -> Tensor:
     array = np.asarray(value)
     if array.dtype.kind not in "biuf" or (
         np.dtype(_dtype(step)).kind != "f" and (array.astype(_dtype(step)) != array).any()

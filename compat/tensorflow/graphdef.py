@@ -85,7 +85,7 @@ def _graph_in_meta_graph(data: bytes) -> bytes:
     return next((data for data in found if isinstance(data, bytes)), b"")
 
 
-def _parse_text(text: str, graph: Any) -> Any:
+def _parse_text(text: str, graph: object) -> object:
     from google.protobuf import text_format
     from tensorboardX.proto.types_pb2 import DataType
 
@@ -108,7 +108,7 @@ def _attributes(node: Any) -> tuple[tuple[str, Any], ...]:
     return tuple((name, _attribute(node.attr[name])) for name in names)
 
 
-def _attribute(attribute: Any) -> Any:
+def _attribute(attribute: Any) -> object:
     kind = attribute.WhichOneof("value")
     if kind == "list":
         kinds = ("i", "f", "b", "s", "type", "shape")

@@ -207,7 +207,7 @@ class Adjusted(Optimizer):
     routes: tuple[Route, ...]
 
     def transformation(self, graph: Graph) -> Transformation:
-        def adjust(gradients: Variables, params: Variables, **extras: Any) -> Variables:
+        def adjust(gradients: Variables, params: Variables, **extras: object) -> Variables:
             arguments, idle = {}, {VALUE: jnp.zeros(())}
             for route in self.routes:  # a variable that has since been frozen takes no part
                 arguments[route.raw] = gradients.get(route.variable, idle)[VALUE]

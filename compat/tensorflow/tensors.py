@@ -11,7 +11,7 @@ from compat.common.errors import ConversionError
 from compat.common.limits import enforce
 from functional.core.static import Static
 
-Array: TypeAlias = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray
 
 # TensorFlow's number for a type: its NumPy name, and the field of a TensorProto that lists such values.
 _TYPES = {

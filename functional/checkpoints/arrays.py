@@ -16,7 +16,7 @@ Placement = Callable[[tuple[int, ...]], Sharding]
 """Where an array of some shape is to live."""
 
 
-def snapshot(array: Any) -> Any:
+def snapshot(array: object) -> Any:
     """A copy that training in place cannot touch: on the host, unless other processes hold parts of it."""
     if isinstance(array, jax.Array):
         if is_key(array) or not (array.is_fully_addressable or array.is_fully_replicated):
@@ -33,7 +33,7 @@ def describe_array(array: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def writing_arrays(path: Path, groups: Mapping[str, Sequence[Any]]) -> Iterator[None]:
+def writing_arrays(path: Path, groups: Mapping[str, Sequence[object]]) -> Iterator[None]:
     """Entering starts to write each group of snapshots to ``path / name``. Leaving, in any thread, waits for that."""
     with orbax() as ocp:
         checkpointer = ocp.AsyncCheckpointer(ocp.CompositeCheckpointHandler())
@@ -73,7 +73,7 @@ def _restored(array: Any, described: Mapping[str, Any], placement: Placement | N
     return restored
 
 
-def _tree(arrays: Sequence[Any]) -> dict[str, Any]:
+def _tree(arrays: Sequence[Any]) -> dict[str, object]:
     plain = (snapshot(jax.random.key_data(array)) if is_key(array) else array for array in arrays)
     return {str(index): array for index, array in enumerate(plain) if array.size}  # Orbax refuses empty arrays
 

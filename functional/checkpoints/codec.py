@@ -69,7 +69,7 @@ def decode(data: Any, place: str, supplied: Mapping[str, Any]) -> Any:
     raise ValueError(f"{place} is not a saved value: {str(data)[:80]}")
 
 
-def _fields(value: Static) -> dict[str, Any] | None:
+def _fields(value: Static) -> dict[str, object] | None:
     """The arguments that rebuild ``value``, or ``None`` if its constructor would make something else of them."""
     fields = {name: getattr(value, name) for name in _arguments(type(value))}
     try:

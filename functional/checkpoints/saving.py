@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 from jax.sharding import Mesh
@@ -92,7 +92,7 @@ def warn_of_code(model: Model) -> None:
             warnings.warn(message, stacklevel=3)
 
 
-def begin_save(folder: Path, models: Mapping[str, Model], notes: Mapping[str, Any]) -> Callable[[], None]:
+def begin_save(folder: Path, models: Mapping[str, Model], notes: Mapping[str, object]) -> Callable[[], None]:
     """Start to save snapshots of models, and JSON ``notes``, each by name. Any thread may call the result to finish."""
     records = {name: to_record(model) for name, model in models.items()}
     with _blaming_disk(folder), ExitStack() as stack:

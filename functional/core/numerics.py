@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ Tree = TypeVar("Tree")
 _FLOATS = ("float32", "float64", "float16", "bfloat16")
 
 
-def is_traced(*trees: Any) -> bool:
+def is_traced(*trees: object) -> bool:
     """Whether any leaf is under a JAX transformation, so that its values cannot be read."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
@@ -44,7 +44,7 @@ class Numerics(Static):
             require_choice(self, "compute", _FLOATS)
 
     @contextmanager
-    def scope(self, *arguments: Any) -> Iterator[None]:
+    def scope(self, *arguments: object) -> Iterator[None]:
         """JAX's settings for this arithmetic. Put it round your own ``jax.grad`` or ``jax.jit`` of a float64 model.
 
         ``arguments`` are checked: a transformation that began outside has already narrowed them to float32.
@@ -59,7 +59,7 @@ class Numerics(Static):
     def cast(self, tree: Tree) -> Tree:
         """A copy of ``tree`` on the device, with its floating-point leaves in this dtype."""
 
-        def convert(leaf: Any) -> jax.Array:
+        def convert(leaf: object) -> jax.Array:
             return jnp.array(leaf, self.dtype if jnp.issubdtype(jnp.result_type(leaf), jnp.floating) else None)
 
         with self.scope():
@@ -67,6 +67,6 @@ class Numerics(Static):
         return converted
 
 
-def is_key(array: Any) -> bool:
+def is_key(array: object) -> bool:
     """Whether this is a typed random key, which has no NumPy form. Some optax states hold one."""
     return isinstance(array, jax.Array) and jnp.issubdtype(array.dtype, jax.dtypes.prng_key)

@@ -77,7 +77,7 @@ def _time_axis(port: Port, array: Any) -> int:
     return 2 if port.channels_first and array.ndim == 3 else 1
 
 
-def _extend(array: Any, axis: int, count: int, fill: int = 0) -> Any:
+def _extend(array: Any, axis: int, count: int, fill: int = 0) -> object:
     shape = (*array.shape[:axis], count, *array.shape[axis + 1 :])
     return np.concatenate([array, np.full(shape, fill, array.dtype)], axis)
 

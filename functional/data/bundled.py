@@ -9,14 +9,13 @@ import zlib
 from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from functional.core.files import replacing
 
-Pair = tuple[NDArray[Any], NDArray[Any]]
+Pair = tuple[np.ndarray, np.ndarray]
 
 IRIS_SPECIES = ("setosa", "versicolor", "virginica")
 

@@ -119,7 +119,7 @@ class BatchChecker:
                 _check_range(_as_ids(np.asarray(ids), what), mask, limit, what, "ids")
 
 
-def _signals(graph: Graph, wanted: tuple[str, ...], variables: tuple[Variables, Variables], batch: Batch) -> Any:
+def _signals(graph: Graph, wanted: tuple[str, ...], variables: tuple[Variables, Variables], batch: Batch) -> object:
     feed = read_batch(graph, batch)
     return run(graph, *variables, feed.inputs, Context(feed.size), wanted).signals
 
@@ -167,7 +167,7 @@ def _lists_arrays(given: list[Any], count: int) -> bool:
     return count > 1 and all(item is None or hasattr(item, "shape") or isinstance(item, list) for item in given)
 
 
-def _as_array(given: Any, what: str) -> Any:
+def _as_array(given: object, what: str) -> Any:
     if isinstance(given, jax.core.Tracer):
         return given
     try:

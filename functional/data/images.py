@@ -84,7 +84,7 @@ def _opened(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Any]:
         raise ValueError(f"{name} cannot be read as an image: {error}") from error
 
 
-def _resample(pixels: NDArray[Any], size: int, axis: int) -> NDArray[Any]:
+def _resample(pixels: np.ndarray, size: int, axis: int) -> np.ndarray:
     last = pixels.shape[axis] - 1
     places = np.clip((np.arange(size) + 0.5) * (last + 1) / size - 0.5, 0, last)
     before = places.astype(int)

@@ -1,10 +1,10 @@
 """Statistics of features, and the affine scaling that they give."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from functional.core.static import Static
 
@@ -13,10 +13,10 @@ class FeatureStatistics(NamedTuple):
     """The number of ``rows`` seen, and four float64 arrays ``[features]``. The variance is the population's."""
 
     rows: int
-    mean: NDArray[Any]
-    variance: NDArray[Any]
-    minimum: NDArray[Any]
-    maximum: NDArray[Any]
+    mean: np.ndarray
+    variance: np.ndarray
+    minimum: np.ndarray
+    maximum: np.ndarray
 
     @classmethod
     def of(cls, array: ArrayLike, axis: int = -1, mask: ArrayLike | None = None) -> "FeatureStatistics | None":
@@ -57,17 +57,17 @@ class Scaling(Static):
         """From arrays ``[features]``."""
         return cls(tuple(np.ravel(offset).tolist()), tuple(np.ravel(divisor).tolist()), axis)
 
-    def apply(self, array: ArrayLike) -> NDArray[Any]:
+    def apply(self, array: ArrayLike) -> np.ndarray:
         """The scaled array, in floats."""
         array, offset, divisor = self._operands(array)
         return np.asarray((array - offset) / divisor)
 
-    def revert(self, array: ArrayLike) -> NDArray[Any]:
+    def revert(self, array: ArrayLike) -> np.ndarray:
         """The inverse of `apply`."""
         array, offset, divisor = self._operands(array)
         return np.asarray(array * divisor + offset)
 
-    def _operands(self, given: ArrayLike) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    def _operands(self, given: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         array = np.asarray(given)
         shape, dtype = [1] * array.ndim, np.result_type(array.dtype, np.float32)
         if self.axis is not None:

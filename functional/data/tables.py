@@ -92,7 +92,7 @@ class Table:
                 values[index] = [self._number(index, column) for column in columns]
         return values
 
-    def _read_plainly(self, cells: list[str], target: NDArray[Any]) -> bool:
+    def _read_plainly(self, cells: list[str], target: np.ndarray) -> bool:
         """The fast path, for rows that NumPy reads as we would."""
         text = "|".join(cells)
         if _NOT_PLAIN.search(text) or ("." in text and self._decimal != "."):

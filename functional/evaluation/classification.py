@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,10 +26,10 @@ class Classification:
     actual: NDArray[np.intp]
     predicted: NDArray[np.intp]
     classes: int
-    scores: NDArray[Any] | None = None
+    scores: np.ndarray | None = None
 
     @classmethod
-    def of(cls, labels: NDArray[Any], scores: NDArray[Any]) -> "Classification":
+    def of(cls, labels: np.ndarray, scores: np.ndarray) -> "Classification":
         """From one-hot ``labels`` and ``scores``, both ``[rows, classes]``. One column stands for two classes."""
         if scores.shape[1] == 1:
             labels, scores = np.hstack([1 - labels, labels]), np.hstack([1 - scores, scores])
@@ -55,7 +55,7 @@ class Classification:
         return cells.reshape(self.classes, self.classes)
 
     @property
-    def per_class(self) -> dict[str, NDArray[Any]]:
+    def per_class(self) -> dict[str, np.ndarray]:
         """``precision``, ``recall``, ``f1`` and ``support``, each ``[classes]``. A ratio 0/0 counts as 0."""
         right, actual, predicted = (
             np.bincount(rows, minlength=self.classes)
@@ -88,7 +88,7 @@ class Classification:
         """The area under the ROC curve of each class that occurs against the rest, averaged."""
         return float(np.mean([np.trapezoid(found, false) for false, found in self.roc_curves().values()]))
 
-    def roc_curves(self) -> dict[int, tuple[NDArray[Any], NDArray[Any]]]:
+    def roc_curves(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The false and true positive rates of each class that occurs, against the rest."""
         from sklearn.metrics import roc_curve
 

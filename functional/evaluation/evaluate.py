@@ -65,7 +65,7 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model, data: Any, *, batch_size: int | None = None, mesh: Mesh | None = None, own_share: bool = False
+    model: Model, data: object, *, batch_size: int | None = None, mesh: Mesh | None = None, own_share: bool = False
 ) -> Evaluation:
     """The model's figures on ``data``. Each unmasked time step or pixel counts as a row.
 
@@ -76,7 +76,7 @@ def evaluate(
         return evaluate_source(model, evaluation_source(model, data, batch_size), layout)
 
 
-def evaluation_source(model: Model, data: Any, batch_size: int | None = None) -> Source:
+def evaluation_source(model: Model, data: object, batch_size: int | None = None) -> Source:
     """``data`` in batches for `evaluate_source`."""
     metrics = _metric_names(model.graph)
     check, pad = model.checker(loss_nodes(model.graph) + metrics), None if metrics else length_padding(model)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,8 @@ class Regression:
     ``counted`` is false for single values that a mask leaves out.
     """
 
-    actual: NDArray[Any]
-    predicted: NDArray[Any]
+    actual: np.ndarray
+    predicted: np.ndarray
     counted: NDArray[np.bool_]
 
     @classmethod
@@ -32,10 +32,10 @@ class Regression:
         return cls(*(np.concatenate([getattr(p, name) for p in parts]) for name in ("actual", "predicted", "counted")))
 
     @property
-    def per_column(self) -> dict[str, NDArray[Any]]:
+    def per_column(self) -> dict[str, np.ndarray]:
         """``mse``, ``rmse``, ``mae``, ``r2`` and ``pearson``, each ``[columns]``. The last two need variance."""
 
-        def mean(values: NDArray[Any]) -> NDArray[Any]:
+        def mean(values: np.ndarray) -> np.ndarray:
             return np.asarray(np.where(self.counted, values, 0).sum(0) / self.counted.sum(0))
 
         actual, predicted = self.actual.astype(float), self.predicted.astype(float)

@@ -115,7 +115,7 @@ def _sort(arrays: list[Array], axis: int) -> list[Array]:
     return [y.sum(axis + 1).astype(x.dtype) for x, y in zip(arrays, picked, strict=True)]
 
 
-def _slice_freely(x: Array, starts: Array, axes: tuple[int, ...], sizes: tuple[Any, ...]) -> Array:
+def _slice_freely(x: Array, starts: Array, axes: tuple[int, ...], sizes: tuple[object, ...]) -> Array:
     """Row by row, since a slice that jax2onnx gathers in one piece must have fixed sizes."""
     for axis, size in enumerate(sizes):
         if size != x.shape[axis]:

@@ -44,7 +44,7 @@ def to_python(model: Model, path: Location) -> None:
         write_npz(weights, model, stored)
 
 
-def _module(model: Model) -> tuple[str, dict[str, Any]]:
+def _module(model: Model) -> tuple[str, dict[str, object]]:
     graph = model.graph
     for label, part in [(node.label, node) for node in graph.nodes] + [
         (f"output {x.name!r}", x) for x in graph.outputs

@@ -139,7 +139,7 @@ def _arguments(ports: list[Input], shapes: Shapes, dtype: str, masks: bool, inde
             yield Argument(f"{port.name}_mask", ("batch", sizes[axes.index("time")]), dtype, port, is_mask=True)
 
 
-def _example(argument: Argument, shape: tuple[int, ...], random: np.random.Generator) -> Any:
+def _example(argument: Argument, shape: tuple[int, ...], random: np.random.Generator) -> object:
     """Ids are 0 or 1, which any table has. Each row of a mask is one step shorter than the last."""
     if argument.is_mask:
         return (np.arange(shape[1]) < np.maximum(shape[1] - np.arange(shape[0]), 1)[:, None]).astype(argument.dtype)

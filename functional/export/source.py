@@ -69,7 +69,7 @@ class Printer:
         stored: Long plain data, by the name under which the expressions read it from the file ``WEIGHTS``.
     """
 
-    def __init__(self, values: tuple[Any, ...], reserved: set[str]) -> None:
+    def __init__(self, values: tuple[object, ...], reserved: set[str]) -> None:
         self.definitions: list[Code] = []
         self.stored: dict[str, Any] = {}
         self._uses = Counter(_descriptions(values, set()))
@@ -114,7 +114,7 @@ class Printer:
             return self._define(value, re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(value).__name__).lower(), call)
         return call
 
-    def _define(self, key: Any, hint: str, code: Code | None) -> str:
+    def _define(self, key: object, hint: str, code: Code | None) -> str:
         name = self._names[key] = self._fresh(hint.upper())
         reading = f'functional.export.read_description(WEIGHTS, "{name}")'
         self.definitions.append(prefixed(f"{name} = ", code or reading))
@@ -147,7 +147,7 @@ def _arguments(value: Static) -> list[tuple[dataclasses.Field[Any], Any]]:
     return [(field, argument) for field, argument in pairs if argument != field.default]
 
 
-def _descriptions(value: Any, seen: set[Static]) -> Iterator[Static]:
+def _descriptions(value: object, seen: set[Static]) -> Iterator[Static]:
     """Each use of a description within ``value``. The parts of one that is repeated count once."""
     if isinstance(value, tuple):
         for item in value:
@@ -159,11 +159,11 @@ def _descriptions(value: Any, seen: set[Static]) -> Iterator[Static]:
             yield from _descriptions(tuple(argument for _, argument in _arguments(value)), seen)
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     return all(map(_is_plain, value)) if isinstance(value, tuple) else not isinstance(value, Static)
 
 
-def _literal(value: Any) -> str:
+def _literal(value: object) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     text = repr(value)

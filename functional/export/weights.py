@@ -27,7 +27,7 @@ def to_npz(model: Model, path: Location) -> None:
         write_npz(stream, model, {})
 
 
-def write_npz(stream: BinaryIO, model: Model, descriptions: Mapping[str, Any]) -> None:
+def write_npz(stream: BinaryIO, model: Model, descriptions: Mapping[str, object]) -> None:
     """`to_npz`, with ``descriptions`` as JSON for `read_description`."""
     arrays: dict[str, Any] = {
         f"{group}/{_escape(layer)}/{_escape(name, '/')}": np.asarray(x, "float32" if x.dtype == "bfloat16" else None)

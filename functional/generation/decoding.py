@@ -69,9 +69,9 @@ class _Search:
 
 def generate(
     model: Model,
-    inputs: Any = None,
+    inputs: object = None,
     *,
-    mask: Any = None,
+    mask: object = None,
     max_length: int = 50,
     beam_width: int | None = None,
     length_penalty: float = 0.0,
@@ -214,7 +214,7 @@ def _count_classes(graph: Graph, decoding: Decoding) -> int:
     return classes
 
 
-def _take_out(given: Any, feedback: str, reads_others: bool) -> tuple[Any, Any]:
+def _take_out(given: object, feedback: str, reads_others: bool) -> tuple[object, object]:
     """What is meant for the other inputs, and what for the feedback input."""
     if isinstance(given, Mapping):
         return {name: value for name, value in given.items() if name != feedback}, given.get(feedback)
@@ -223,7 +223,9 @@ def _take_out(given: Any, feedback: str, reads_others: bool) -> tuple[Any, Any]:
     return (given, None) if reads_others else (None, given)
 
 
-def _read_prompt(graph: Graph, decoding: Decoding, classes: int, size: int | None, given: Any, mask: Any) -> Signal:
+def _read_prompt(
+    graph: Graph, decoding: Decoding, classes: int, size: int | None, given: object, mask: object
+) -> Signal:
     """Checked ids ``[batch, time]`` after the start id, with all the padding moved to the end."""
     ids = np.zeros((size or 1, 0), "int32") if given is None else np.asarray(given)
     if ids.ndim != 2 or ids.dtype.kind not in "iu" or len(ids) != (size or len(ids) or 1):

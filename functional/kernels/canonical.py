@@ -48,7 +48,7 @@ def _convolution(x: Array, w: Array, strides: Sizes, pads: Any, **dilations: Any
     return lax.conv_general_dilated(x, w, strides, pads, dimension_numbers=channels_last(len(strides)), **dilations)
 
 
-def is_slow_in_a_loop(jaxpr: Any) -> bool:
+def is_slow_in_a_loop(jaxpr: object) -> bool:
     """Whether a traced computation holds a convolution in any other layout, such as a plain layer's gradient."""
     for equation in getattr(getattr(jaxpr, "jaxpr", jaxpr), "eqns", ()):
         if equation.primitive is lax.conv_general_dilated_p:

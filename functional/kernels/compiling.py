@@ -59,7 +59,7 @@ def _release_freed_memory() -> None:
 
 
 @cache
-def _known_options() -> dict[str, Any] | None:
+def _known_options() -> dict[str, object] | None:
     """The options are experimental, and a release that does not know one refuses to compile."""
     if jax.default_backend() != "cpu":
         return None

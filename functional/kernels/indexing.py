@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 
-def row(tree: Any, index: Array | int) -> Any:
+def row(tree: object, index: Array | int) -> Any:
     """``array[index]`` for every array of ``tree``, without the arithmetic that negative indices need."""
     return jax.tree.map(lambda x: lax.dynamic_index_in_dim(x, index, 0, False, allow_negative_indices=False), tree)
 

@@ -109,7 +109,7 @@ def _time(steps: Steps, reverse: bool, turn: Array | int) -> Array | int:
 def _loop(steps: Steps, reverse: bool, step: Callable[[Any, Any, Any], Any], carried: Any) -> Any:
     """``carried = step(now, following, carried)`` for each time. The last step reads ahead in vain, but in bounds."""
 
-    def body(turn: Array, carried: Any) -> Any:
+    def body(turn: Array, carried: object) -> Any:
         return step(_time(steps, reverse, turn), _time(steps, reverse, turn + 1), carried)
 
     return lax.fori_loop(0, len(steps.x) if steps.count is None else steps.count, body, carried)

@@ -97,7 +97,7 @@ class FlaxLayer(Layer):
         definition, state = nnx.split(self._build(context.key, tuple(Spec(x.shape) for x in arrays)))
         stored = params | statistics
 
-        def present(path: tuple[Any, ...], leaf: Any) -> Any:
+        def present(path: tuple[object, ...], leaf: object) -> Any:
             if isinstance(leaf, nnx.RngState):
                 value = _reseeded(leaf[...], derive_key(context.key, _name(path)))
             else:
@@ -114,7 +114,7 @@ class FlaxLayer(Layer):
 
     def _run_linen(
         self, params: Params, statistics: Params, arrays: list[Array], keywords: dict[str, Any], context: Context
-    ) -> tuple[Any, Params]:
+    ) -> tuple[object, Params]:
         from flax.traverse_util import flatten_dict, unflatten_dict
 
         others = unflatten_dict(statistics, sep="/")
@@ -129,7 +129,7 @@ class FlaxLayer(Layer):
         return y, dict(flatten_dict(moved, sep="/"))
 
 
-def _mode(module: Callable[..., Any], training: bool) -> dict[str, bool]:
+def _mode(module: Callable[..., object], training: bool) -> dict[str, bool]:
     """A Linen module that fixes an argument as an attribute may not be given it as well."""
     from flax import linen
 
@@ -145,7 +145,7 @@ def _arrays(state: Any) -> Params:
     return {_name(path): leaf.get_value() if isinstance(leaf, nnx.Variable) else leaf for path, leaf in leaves}
 
 
-def _name(path: tuple[Any, ...]) -> str:
+def _name(path: tuple[object, ...]) -> str:
     return "/".join(map(str, path))
 
 

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 def predict(
     model: "Model",
-    inputs: Any,
+    inputs: object,
     *,
-    mask: Any = None,
+    mask: object = None,
     outputs: str | Sequence[str] | None = None,
     batch_size: int | None = None,
     mesh: Mesh | None = None,
@@ -55,7 +55,7 @@ def predict(
     return results[0] if isinstance(outputs, str) or (outputs is None and len(names) == 1) else results
 
 
-def layer_outputs(model: "Model", inputs: Any, *, mask: Any = None) -> dict[str, Any]:
+def layer_outputs(model: "Model", inputs: object, *, mask: object = None) -> dict[str, Any]:
     """Every layer's output for ``inputs``, by name and in the graph's order."""
     names = [node.name for node in model.graph.nodes]
     return dict(zip(names, predict(model, inputs, mask=mask, outputs=names), strict=True))
@@ -73,7 +73,7 @@ def stream(model: "Model", inputs: Any, carry: Carry = None, *, mask: Any = None
 
 
 def infer_from(
-    model: "Model", names: tuple[str, ...], inputs: Any, carry: Carry, mask: Any = None
+    model: "Model", names: tuple[str, ...], inputs: object, carry: Carry, mask: object = None
 ) -> tuple[tuple[Any, ...], Carry]:
     """The outputs ``names`` from the recurrent state ``carry``, and the state after them, for any graph."""
     with model.numerics.scope(model.params, inputs):
@@ -97,7 +97,7 @@ def _predicted(graph: Graph) -> tuple[str, ...]:
     return tuple(port.name for port in graph.outputs if port.predicted)
 
 
-def _infer(model: "Model", names: tuple[str, ...], batch: Batch, carry: Carry) -> tuple[tuple[Any, ...], Carry]:
+def _infer(model: "Model", names: tuple[str, ...], batch: Batch, carry: Carry) -> tuple[tuple[object, ...], Carry]:
     results, carry = _forward(model.graph, model.numerics, names, model.params, model.statistics, batch, carry)
     return tuple(y if isinstance(y, jax.core.Tracer) else np.array(y) for y in results), carry
 
@@ -119,7 +119,7 @@ def _forward(
 
 def _predict_on_mesh(
     model: "Model", names: tuple[str, ...], batch: Batch, size: int | None, mesh: Mesh
-) -> tuple[Any, ...]:
+) -> tuple[object, ...]:
     """The outputs ``names`` for a checked batch, ``size`` examples at a time. Every process gets all of them."""
     layout = choose_layout(mesh)
     placed = layout.borrow(model.replace(origin=None, attachments=()))
@@ -129,6 +129,6 @@ def _predict_on_mesh(
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _forward_on_mesh(layout: Layout, names: tuple[str, ...], model: "Model", batch: Batch) -> Any:
+def _forward_on_mesh(layout: Layout, names: tuple[str, ...], model: "Model", batch: Batch) -> object:
     batch = layout.split(batch)
     return layout.whole(predict(model, batch.inputs, mask=batch.input_mask, outputs=names))

@@ -64,7 +64,7 @@ class Model(struct.PyTreeNode):
         return sum(leaf.size for leaf in jax.tree.leaves((self.params, self.statistics)))
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype:
         """The type of the parameters."""
         return np.dtype(self.numerics.dtype)
 

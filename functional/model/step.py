@@ -37,7 +37,7 @@ def loss(model: Model, batch: Batch | tuple[Any, Any], *, training: bool = True)
     return value
 
 
-def check_batch(model: Model, batch: Any) -> Batch:
+def check_batch(model: Model, batch: object) -> Batch:
     """``batch`` checked and put in order for training or scoring ``model``."""
     return model.checker(loss_nodes(model.graph))(batch)
 

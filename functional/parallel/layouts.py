@@ -114,7 +114,7 @@ class MeshLayout(Layout):
                 raise ValueError("the processes start from different models: give them all the same seed or file")
         return _map_arrays(move, model)
 
-    def _holds(self, leaf: Any) -> bool:
+    def _holds(self, leaf: object) -> bool:
         return getattr(getattr(leaf, "sharding", None), "mesh", None) == self.mesh
 
 

@@ -42,7 +42,7 @@ def wait_for_all() -> None:
         multihost_utils.sync_global_devices("dl4jax")
 
 
-def from_all(value: Any) -> Any:
+def from_all(value: object) -> Any:
     """Every process's arrays ``value``, stacked on a new first axis."""
     if jax.process_count() == 1:
         return jax.tree.map(lambda leaf: np.asarray(leaf)[None], value)

@@ -19,7 +19,7 @@ class Share(NamedTuple):
     rows: Batch
 
 
-def fingerprint(arrays: Any) -> np.uint32:
+def fingerprint(arrays: object) -> np.uint32:
     """A checksum of the values in a tree of arrays."""
     crc = 0
     for leaf in jax.tree.leaves(arrays):

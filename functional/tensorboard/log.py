@@ -72,7 +72,7 @@ class EventLog:
         graph = GraphDef(node=list(_nodes(model.graph)), versions={"producer": 22})
         self._write([{"graph_def": graph.SerializeToString()}])
 
-    def _write(self, events: Iterable[dict[str, Any]]) -> None:
+    def _write(self, events: Iterable[dict[str, object]]) -> None:
         from tensorboardX.proto.event_pb2 import Event
 
         now = time.time()
@@ -81,7 +81,7 @@ class EventLog:
             stream.write(records)
 
 
-def _scalars(step: int, values: Mapping[str, SupportsFloat]) -> dict[str, Any]:
+def _scalars(step: int, values: Mapping[str, SupportsFloat]) -> dict[str, object]:
     entries = []
     for name, value in values.items():
         array = np.asarray(value, float)
@@ -91,7 +91,7 @@ def _scalars(step: int, values: Mapping[str, SupportsFloat]) -> dict[str, Any]:
     return {"step": int(step), "summary": {"value": entries}}
 
 
-def _histogram(values: np.ndarray[Any, Any]) -> dict[str, Any]:
+def _histogram(values: np.ndarray) -> dict[str, object]:
     values = values[np.isfinite(values)]
     if not values.size:
         return {}
@@ -102,7 +102,7 @@ def _histogram(values: np.ndarray[Any, Any]) -> dict[str, Any]:
     return {"min": low, "max": high, "bucket_limit": list(edges[1:]), "bucket": list(map(float, counts))} | moments
 
 
-def _nodes(graph: Graph) -> Iterator[dict[str, Any]]:
+def _nodes(graph: Graph) -> Iterator[dict[str, object]]:
     try:
         specs = infer_specs(graph)
     except ValueError:  # shapes only decorate the picture

@@ -187,7 +187,7 @@ def _warn_unsaved(error: OSError) -> None:
     warnings.warn(f"a checkpoint could not be saved, and training goes on: {error}", RuntimeWarning, stacklevel=2)
 
 
-def _identity(model: Model) -> dict[str, Any]:
+def _identity(model: Model) -> dict[str, object]:
     """Enough to know a model again, even where other hardware has rounded its initial parameters differently."""
 
     def size(leaf: Any) -> float:

@@ -58,7 +58,7 @@ class Dispatcher:
                 self._wanted_next = 1 if size == allowed else room
             yield Chunk(stack, size)
 
-    def train(self, model: Model, chunk: Chunk) -> tuple[Model, np.ndarray[Any, Any]]:
+    def train(self, model: Model, chunk: Chunk) -> tuple[Model, np.ndarray]:
         """Train on a chunk, consuming ``model``. Returns the losses ``[batches, updates]``.
 
         It stops after a batch whose loss is not finite.
@@ -81,7 +81,7 @@ def _capacity(batch: Batch) -> int:
     return max(1, min(_MOST_BATCHES, _BYTES // size), min(_FEW_BATCHES, _MOST_BYTES // size))
 
 
-def _room_for(capacity: int, array: Any) -> Any:
+def _room_for(capacity: int, array: Any) -> object:
     length = capacity * math.prod(array.shape) * array.dtype.itemsize
     raw = np.empty(length + _ALIGNMENT, np.uint8)
     return raw[-raw.ctypes.data % _ALIGNMENT :][:length].view(array.dtype).reshape(capacity, *array.shape)

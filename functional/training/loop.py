@@ -151,7 +151,7 @@ class _Loop:
         self.interrupts.check()
 
 
-def _remaining_batches(run: Run, data: Any, source: Source, shuffle: bool, saver: Saver | None) -> Iterable[Batch]:
+def _remaining_batches(run: Run, data: object, source: Source, shuffle: bool, saver: Saver | None) -> Iterable[Batch]:
     """What is left of the present epoch."""
     epoch, done = int(run.live_model.epoch), run.position.epoch_batches
     if hasattr(data, "set_epoch"):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -36,7 +36,7 @@ class MeshDispatcher:
         while chunk := list(islice(remaining, min(_BATCHES, limit() or _BATCHES))):
             yield MeshChunk(chunk, len(chunk))
 
-    def train(self, model: Model, chunk: MeshChunk) -> tuple[Model, list[np.ndarray[Any, Any]]]:
+    def train(self, model: Model, chunk: MeshChunk) -> tuple[Model, list[np.ndarray]]:
         """Train on a chunk, consuming ``model``. Returns each batch's losses ``[updates]``."""
         losses = []
         for batch in chunk.batches[: chunk.size]:

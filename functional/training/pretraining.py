@@ -98,7 +98,7 @@ class OwnLoss(Layer):
 def unlabelled(batch: Batch, whole: Graph, part: Graph) -> Batch:
     """What ``part`` reads of a batch for the graph ``whole``."""
 
-    def select(given: Any) -> Any:
+    def select(given: object) -> Any:
         names = [port.name for port in whole.inputs]
         if isinstance(given, tuple | list) and len(given) == len(names) > 1:
             given = dict(zip(names, given, strict=True))
@@ -109,8 +109,8 @@ def unlabelled(batch: Batch, whole: Graph, part: Graph) -> Batch:
     return Batch(select(batch.inputs), None, select(batch.input_mask))
 
 
-def _without_labels(data: Any, whole: Graph, part: Graph) -> Any:
-    def strip(item: Any) -> Batch:
+def _without_labels(data: Any, whole: Graph, part: Graph) -> object:
+    def strip(item: object) -> Batch:
         return unlabelled(Batch(item) if _is_inputs(item) else as_batch(item), whole, part)
 
     if _is_inputs(data) or isinstance(getattr(data, "batch", data), tuple):
@@ -120,5 +120,5 @@ def _without_labels(data: Any, whole: Graph, part: Graph) -> Any:
     return lambda: map(strip, data() if callable(data) else data)
 
 
-def _is_inputs(data: Any) -> bool:
+def _is_inputs(data: object) -> bool:
     return hasattr(data, "shape") or isinstance(data, dict)

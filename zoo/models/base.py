@@ -89,7 +89,7 @@ class ReadsWords(ReadsTokens):
             return model
         return model.replace(params=model.params | {"embedding": {"w": jnp.array(table, model.dtype)}})
 
-    def _table(self) -> np.ndarray[Any, Any] | None:
+    def _table(self) -> np.ndarray | None:
         if self.embeddings is None:
             return None
         if isinstance(self.embeddings, WordVectors):
@@ -141,12 +141,12 @@ def agreed(vocabulary: Vocabulary, name: str, size: int | None) -> int:
     return len(vocabulary)
 
 
-def is_count(value: Any) -> bool:
+def is_count(value: object) -> bool:
     """Whether ``value`` is a whole number of at least 1."""
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
 
 
-def _unmet(default: object, value: Any) -> str | None:
+def _unmet(default: object, value: object) -> str | None:
     """What an option with this default must be, if ``value`` is not that."""
     if isinstance(default, bool):
         return None if isinstance(value, bool | np.bool_) else "True or False"

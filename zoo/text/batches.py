@@ -90,7 +90,7 @@ class by_length:  # named like the function that it is used as
             )
             yield Batch(inputs if len(inputs) > 1 else inputs[0], labels, None, mask)
 
-    def _has_time(self, x: np.ndarray[Any, Any]) -> bool:
+    def _has_time(self, x: np.ndarray) -> bool:
         if x.shape[1:2] != self._inputs[-1].shape[1:]:
             return False
         # One-hot classes may by chance be as many as the steps; real tags hardly have a single 1 in every row.

@@ -7,11 +7,10 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.typing import NDArray
 
 from compat.cli.data.examples import Examples, Request, Words, classifies, shaped
 from compat.common.errors import ConversionError, located
@@ -22,7 +21,7 @@ from compat.common.sources import SourceFile
 from compat.dl4j.data.datasets import saved_kind
 from functional.data.labels import listed
 
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, np.ndarray]
 
 _INPUT_NAMES = ("x", "features", "inputs", "input", "images", "data", "arr_0")
 _LABEL_NAMES = ("y", "labels", "label", "targets", "target", "arr_1")
@@ -61,7 +60,7 @@ def _load(file: SourceFile) -> Arrays:
     return arrays
 
 
-def _read_npy(stream: IO[bytes]) -> NDArray[Any]:
+def _read_npy(stream: IO[bytes]) -> np.ndarray:
     """Unlike `numpy.load`, allocates no more than the file holds."""
     try:
         read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
@@ -82,7 +81,7 @@ def _part(arrays: Arrays, part: str) -> Arrays:
 
 
 def _examples(arrays: Arrays, name: str, request: Request) -> Examples:
-    def find(port: str, index: int, count: int, usual: Sequence[str], suffix: str = "") -> NDArray[Any] | None:
+    def find(port: str, index: int, count: int, usual: Sequence[str], suffix: str = "") -> np.ndarray | None:
         """By the port's own name, or by a usual one, which is numbered where there are several."""
         lowered = {key.lower(): array for key, array in arrays.items()}
         names = [*(usual if count == 1 else ()), *(f"{stem}{gap}{index}" for stem in usual for gap in ("_", ""))]

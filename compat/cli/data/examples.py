@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compat.cli.options import DataOptions, Shape
 from functional import Input, Model, Output
@@ -38,10 +37,10 @@ class Examples:
         remembered: The fields of a `Preparation` that say how these were read.
     """
 
-    inputs: dict[str, NDArray[Any]]
-    labels: dict[str, NDArray[Any] | Words] = field(default_factory=dict)
-    input_masks: dict[str, NDArray[Any]] = field(default_factory=dict)
-    label_masks: dict[str, NDArray[Any]] = field(default_factory=dict)
+    inputs: dict[str, np.ndarray]
+    labels: dict[str, np.ndarray | Words] = field(default_factory=dict)
+    input_masks: dict[str, np.ndarray] = field(default_factory=dict)
+    label_masks: dict[str, np.ndarray] = field(default_factory=dict)
     files: list[str] = field(default_factory=list)
     white: float | None = None
     remembered: dict[str, Any] = field(default_factory=dict)
@@ -102,7 +101,7 @@ def size_of(port: Input) -> int | None:
     return None if port.shape is None or None in port.shape else math.prod(size or 1 for size in port.shape)
 
 
-def shaped(array: NDArray[Any], port: Input) -> NDArray[Any]:
+def shaped(array: np.ndarray, port: Input) -> np.ndarray:
     """``array`` in the shape of ``port``, if it is flat or differs only by axes of size 1.
 
     Anything else is left for the model to refuse: no layout is guessed at.

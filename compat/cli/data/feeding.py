@@ -85,7 +85,7 @@ class Feeder:
         self._settle_scaling(batch, bool(examples.files))
         return self._scaled(batch), examples.files
 
-    def in_label_units(self, name: str, array: Any) -> Any:
+    def in_label_units(self, name: str, array: object) -> Any:
         """Values of the output ``name``, with any scaling of its labels undone."""
         for index, port in enumerate(self._outputs):
             if port.name == name:
@@ -235,7 +235,7 @@ class Feeder:
         )
         return batch._replace(inputs=inputs, labels=labels)
 
-    def _scale(self, side: int, index: int, port: Any, array: Any, mask: Any, *, revert: bool = False) -> Any:
+    def _scale(self, side: int, index: int, port: Any, array: Any, mask: Any, *, revert: bool = False) -> object:
         if self._normalizer is not None:
             shaped = array[:, None] if array.ndim == 1 else array
             axis = feature_axis(port, shaped)

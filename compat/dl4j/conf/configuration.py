@@ -105,7 +105,7 @@ class NeuralNetConfiguration(Optimization, Document):
     def variables(self) -> JavaList[str]:
         return JavaList(slot.key for slot in self.layer.slots(NEWEST)) if self.layer else JavaList()
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         # DL4J reads useLogStd off the variables, and takes a missing cacheMode for a cache that it has not set up.
         return super().to_json() | {"variables": self.variables(), "cacheMode": "NONE"}
 
@@ -304,7 +304,7 @@ class ComputationGraphConfiguration(NetworkConfiguration):
         super().settle(release)
         self.defaultConfiguration.settle(release)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         order, numbers = (
             self._order(),
             self._numbers(),

@@ -42,7 +42,7 @@ class NetworkSettings(Settings, Optimization):
     layer: Layer | None = None
     version: str | None = None
 
-    def on_regularization(self, value: Any) -> None:
+    def on_regularization(self, value: object) -> None:
         setattr(self, "useRegularization" if isinstance(value, bool) else "regularization", value)
 
     def configure(self, layer: Layer | None, release: Release) -> NeuralNetConfiguration:
@@ -232,22 +232,22 @@ class GraphBuilder(NetworkBuilder):
         for name in NetworkOptions.fields:
             setattr(self.draft, name, getattr(self.graph, name))
 
-    def addInputs(self, *names: Any) -> Self:
+    def addInputs(self, *names: object) -> Self:
         for name in _names(names):
             self._require_new(name)
             self.graph.networkInputs.append(name)
             self.last = name
         return self
 
-    def setInputTypes(self, *given: Any) -> Self:
+    def setInputTypes(self, *given: object) -> Self:
         self.input_types += _input_types(given[0] if len(given) == 1 and isinstance(given[0], list | tuple) else given)
         return self
 
-    def setOutputs(self, *names: Any) -> Self:
+    def setOutputs(self, *names: object) -> Self:
         self.graph.networkOutputs = _names(names)
         return self
 
-    def addLayer(self, name: str | int, layer: Layer, *inputs: Any) -> Self:
+    def addLayer(self, name: str | int, layer: Layer, *inputs: object) -> Self:
         """``(name, layer, [preprocessor,] inputs...)``. Several inputs are merged first."""
         has_preprocessor = bool(inputs) and (inputs[0] is None or isinstance(inputs[0], InputPreProcessor))
         with located(f"layer {name!r}"):
@@ -261,7 +261,7 @@ class GraphBuilder(NetworkBuilder):
     def appendLayer(self, name: str | int, layer: Layer, preprocessor: InputPreProcessor | None = None) -> Self:
         return self.addLayer(name, layer, preprocessor, self.last)
 
-    def addVertex(self, name: str, vertex: GraphVertex, *inputs: Any) -> Self:
+    def addVertex(self, name: str, vertex: GraphVertex, *inputs: object) -> Self:
         vertex, sources = GraphVertex.coerce(vertex), _names(inputs)
         self._require_new(name)
         self.graph.vertices[name], self.added[name] = vertex, self.settings.draft.clone()
@@ -364,7 +364,7 @@ def _calls(record: Record) -> Iterator[str]:
         yield from _calls(part)
 
 
-def _names(given: tuple[Any, ...]) -> JavaList[str]:
+def _names(given: tuple[object, ...]) -> JavaList[str]:
     names: JavaList[str] = convert(given[0] if len(given) == 1 else given, list[str])
     return names
 

@@ -13,7 +13,7 @@ from functional.activations import Activation
 from functional.losses import Loss
 
 
-def register(name: str, stand_in: Any) -> Any:
+def register(name: str, stand_in: object) -> Any:
     """Use ``stand_in`` wherever a file or Java source names the class ``name``, with or without its package.
 
     ``stand_in`` is a `functional` activation or loss; or a `functional.Layer` with no parameters, which serves for a
@@ -44,14 +44,14 @@ def register(name: str, stand_in: Any) -> Any:
     return kinds[0]
 
 
-def _fixed(name: str, base: type[Record], **members: Any) -> type[Record]:
+def _fixed(name: str, base: type[Record], **members: object) -> type[Record]:
     """A record that takes any arguments and any stored fields, since the stand-in already embodies them."""
 
     def read_fields(self: Any, data: dict[str, Any]) -> None:
         self.own_fields = {key: value for key, value in data.items() if self.field_named(key) is None}
         base.read_fields(self, {key: value for key, value in data.items() if key not in self.own_fields})
 
-    def to_json(self: Any) -> dict[str, Any]:
+    def to_json(self: Any) -> dict[str, object]:
         return base.to_json(self) | dict(self.own_fields)
 
     lenient = {"own_fields": {}, "read_fields": read_fields, "to_json": to_json, "take_arguments": lambda *given: None}

@@ -23,10 +23,10 @@ class EvaluationAveraging(StrEnum):
 class _Counts(NamedTuple):
     """True and false positives and negatives, each ``[classes]``."""
 
-    tp: NDArray[Any]
-    fp: NDArray[Any]
-    fn: NDArray[Any]
-    tn: NDArray[Any]
+    tp: np.ndarray
+    fp: np.ndarray
+    fn: np.ndarray
+    tn: np.ndarray
 
     def precision(self) -> Any:
         return ratio(self.tp, self.tp + self.fp)
@@ -103,7 +103,7 @@ class Evaluation(BaseEvaluation):
         self._positive: int | None = 1
         self._top_n = 1
         self._threshold: float | None = None
-        self._costs: NDArray[Any] | None = None
+        self._costs: np.ndarray | None = None
         match arguments:
             case () | (None,):
                 pass
@@ -273,7 +273,7 @@ class Evaluation(BaseEvaluation):
             lines += ["", " Confusion Matrix ".center(66, "="), self.confusionMatrix()]
         return "\n".join([*lines, "=" * 66])
 
-    def _count(self, labels: NDArray[Any], predictions: NDArray[Any], counted: NDArray[np.bool_]) -> None:
+    def _count(self, labels: np.ndarray, predictions: np.ndarray, counted: NDArray[np.bool_]) -> None:
         require_whole_rows(counted, self)
         columns = labels.shape[1]
         if self._threshold is not None and columns > 2:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from compat.common.errors import ConversionError, warn
 from compat.common.nd4j_arrays import is_array, read_array, read_bytes, read_numbers, write_array, write_numbers
@@ -15,7 +15,7 @@ from compat.dl4j.data.streams import Place, reading, writing
 from functional import Batch
 
 Seed = int | np.random.Generator | random.Random | None
-Arrays = list[NDArray[Any] | None]
+Arrays = list[np.ndarray | None]
 
 _FEATURES, _LABELS, _LABELS_ARE_FEATURES, _FEATURES_MASK, _LABELS_MASK, _METADATA, _NAMES = (1 << n for n in range(7))
 
@@ -47,7 +47,7 @@ class Examples:
         """Whether there is a mask of either kind."""
         return any(mask is not None for group in self.groups[2:] for mask in group)
 
-    def get(self, index: int | Sequence[int] | NDArray[Any]) -> Self:
+    def get(self, index: int | Sequence[int] | np.ndarray) -> Self:
         """A copy of the examples at ``index``. One example keeps its batch axis."""
         rows, taken = np.atleast_1d(index).astype(int), copy.copy(self)
         self.numExamples()
@@ -260,7 +260,11 @@ class MultiDataSet(Examples):
     """A `DataSet` for several inputs and outputs: each argument is an array, or a list of arrays."""
 
     def __init__(
-        self, features: Any = None, labels: Any = None, featuresMaskArrays: Any = None, labelsMaskArrays: Any = None
+        self,
+        features: object = None,
+        labels: object = None,
+        featuresMaskArrays: object = None,
+        labelsMaskArrays: object = None,
     ) -> None:
         self.groups = [_as_arrays(arrays) for arrays in (features, labels, featuresMaskArrays, labelsMaskArrays)]
         for noun, arrays, masks in zip(("features", "labels"), self.groups, self.groups[2:], strict=False):
@@ -312,7 +316,7 @@ def saved_kind(head: bytes) -> type[DataSet] | type[MultiDataSet] | None:
     return DataSet if head and head[0] & _FEATURES and is_array(head[1:]) else None
 
 
-def _read_mask(stream: IO[bytes]) -> NDArray[Any] | None:
+def _read_mask(stream: IO[bytes]) -> np.ndarray | None:
     mask = read_array(stream)
     return None if mask.size == 1 and mask.item() == -1 else mask
 
@@ -324,7 +328,7 @@ def _checked(groups: list[Arrays]) -> list[Arrays]:
     return groups
 
 
-def _as_arrays(given: Any) -> Arrays:
+def _as_arrays(given: object) -> Arrays:
     if given is None:
         return []
     if isinstance(given, tuple) or (isinstance(given, list) and all(a is None or hasattr(a, "shape") for a in given)):
@@ -348,7 +352,7 @@ def _concatenate(pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
             [np.ones((len(a), *example.shape[1:]), example.dtype) if mask is None else mask for a, mask in pairs]
         )
 
-    def padded(array: NDArray[Any]) -> NDArray[Any]:
+    def padded(array: np.ndarray) -> np.ndarray:
         return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, max(steps) - array.shape[-1])])
 
     per_output = example is not None and example.ndim == 3

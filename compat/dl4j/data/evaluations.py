@@ -62,16 +62,16 @@ class BaseEvaluation:
     def __repr__(self) -> str:
         return self.stats()
 
-    def _count(self, labels: NDArray[Any], predictions: NDArray[Any], counted: NDArray[np.bool_]) -> None:
+    def _count(self, labels: np.ndarray, predictions: np.ndarray, counted: NDArray[np.bool_]) -> None:
         """Take in rows; all three are ``[rows, columns]``."""
         raise NotImplementedError
 
     @classmethod
-    def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
+    def _from_fields(cls, fields: Mapping[str, object]) -> Self:
         raise NotImplementedError
 
 
-def json_vector(field: Any) -> NDArray[Any]:
+def json_vector(field: object) -> np.ndarray:
     """An ND4J vector, as any release wrote it in JSON."""
     return np.array(field["data"] if isinstance(field, Mapping) else field, float).ravel()
 
@@ -88,7 +88,7 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Any:
         return np.true_divide(top, bottom)
 
 
-def _spread(mask: NDArray[np.bool_], labels: NDArray[Any], axis: int) -> NDArray[np.bool_]:
+def _spread(mask: NDArray[np.bool_], labels: np.ndarray, axis: int) -> NDArray[np.bool_]:
     shape = mask.shape
     if mask.ndim < labels.ndim:
         per_example = mask.size == len(labels) == len(mask)

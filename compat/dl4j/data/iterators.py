@@ -68,7 +68,7 @@ class DataSetIterator:
         """The names of the classes, if they are known."""
         return None
 
-    def setPreProcessor(self, preProcessor: Any) -> None:
+    def setPreProcessor(self, preProcessor: object) -> None:
         """Pass each batch to ``preProcessor.preProcess``, or to a function, which changes it in place."""
         self._preprocessor = preProcessor
 
@@ -86,7 +86,7 @@ class DataSetIterator:
         while self.hasNext():
             yield self.next()
 
-    def _prepared(self, data: Any) -> Any:
+    def _prepared(self, data: object) -> object:
         if self._preprocessor is not None:
             getattr(self._preprocessor, "preProcess", self._preprocessor)(data)
         return data

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from compat.dl4j.data.datasets import Examples
 from functional.data.scaling import FeatureStatistics, Scaling
 
-Statistics = tuple[NDArray[Any], NDArray[Any]]  # mean and deviation, or minimum and maximum; each [1, features]
+Statistics = tuple[np.ndarray, np.ndarray]  # mean and deviation, or minimum and maximum; each [1, features]
 
 _FLOOR = 1e-5
 
@@ -25,7 +25,7 @@ class Strategy(NamedTuple):
         """Scaling to ``low`` and ``high``."""
         return cls((float(low), max(float(high), low + _FLOOR)))
 
-    def statistics(self, seen: FeatureStatistics, dtype: np.dtype[Any]) -> Statistics:
+    def statistics(self, seen: FeatureStatistics, dtype: np.dtype) -> Statistics:
         """What is kept of the statistics ``seen``."""
         if self.target is None:
             first, second = seen.mean, np.maximum(np.sqrt(seen.variance), _FLOOR)
@@ -93,23 +93,23 @@ class Normalizer:
         if hasattr(data, "reset"):
             data.reset()
 
-    def transform(self, data: Any, mask: Any = None) -> None:
+    def transform(self, data: object, mask: object = None) -> None:
         """Normalise a data set, or features: an array, or a list of arrays for several inputs."""
         self._change(data, mask, 0, revert=False)
 
     preProcess = transform
 
-    def transformLabel(self, labels: Any, mask: Any = None) -> None:
+    def transformLabel(self, labels: object, mask: object = None) -> None:
         """Normalise labels, if they were fitted."""
         self._change(labels, mask, 1, revert=False)
 
-    def revert(self, data: Any, mask: Any = None) -> None:
+    def revert(self, data: object, mask: object = None) -> None:
         """Undo `transform`."""
         self._change(data, mask, 0, revert=True)
 
     revertFeatures = revert
 
-    def revertLabels(self, labels: Any, mask: Any = None, index: int | None = None) -> None:
+    def revertLabels(self, labels: object, mask: object = None, index: int | None = None) -> None:
         """Undo `transformLabel`, on labels or on predictions. ``index`` says which output a single array is."""
         self._change(labels, mask, 1, revert=True, first=index or 0)
 
@@ -140,7 +140,7 @@ class Normalizer:
             if array is not None and self.sides[side].strategy(index)
         ]
 
-    def _change(self, data: Any, masks: Any, side: int, *, revert: bool, first: int = 0) -> None:
+    def _change(self, data: object, masks: Any, side: int, *, revert: bool, first: int = 0) -> None:
         if isinstance(data, Examples):
             results = {
                 place: self.scaled(*data.with_mask(*place), *place, revert=revert) for place in self._places(data)
@@ -156,7 +156,7 @@ class Normalizer:
                 raise TypeError("a normaliser works in place, so it needs a writable NumPy array of floats")
             _overwrite(array, self.scaled(array, masks[index] if masks else None, side, first + index, revert=revert))
 
-    def _statistic(self, side: int, which: int, index: int = 0) -> NDArray[Any]:
+    def _statistic(self, side: int, which: int, index: int = 0) -> np.ndarray:
         if index not in self.sides[side].statistics:
             raise ValueError("the normaliser has no such statistics: fit it first, after fitLabel(True) for labels")
         return self.sides[side].statistics[index][which]
@@ -165,8 +165,8 @@ class Normalizer:
         self.sides[side].statistics = {0: (np.reshape(first, (1, -1)), np.reshape(second, (1, -1)))}
 
 
-def _getter(side: int, which: int, what: str) -> Any:
-    def get(self: Normalizer, index: int = 0) -> NDArray[Any]:
+def _getter(side: int, which: int, what: str) -> object:
+    def get(self: Normalizer, index: int = 0) -> np.ndarray:
         return self._statistic(side, which, index)
 
     get.__doc__ = f"The {what} ``[1, features]``; ``index`` picks one of several arrays."
@@ -291,7 +291,7 @@ class ImagePreProcessingScaler(Normalizer):
     def fit(self, data: object) -> None:
         """Does nothing."""
 
-    def scaled(self, array: Any, mask: Any, side: int, index: int, *, revert: bool = False, axis: int = 1) -> Any:
+    def scaled(self, array: Any, mask: object, side: int, index: int, *, revert: bool = False, axis: int = 1) -> Any:
         if self.sides[side].shared is None:
             return array
         divisor = self.maxPixelVal / (self.maxRange - self.minRange)
@@ -312,12 +312,12 @@ class VGG16ImagePreProcessor(Normalizer):
         """Does nothing."""
 
 
-def _step_mask(array: NDArray[Any], mask: Any) -> Any:
+def _step_mask(array: np.ndarray, mask: Any) -> Any:
     """Only a mask of time steps counts in normalising."""
     return mask if mask is not None and array.ndim == 3 and np.ndim(mask) == 2 else None
 
 
-def _require_batch(array: NDArray[Any]) -> None:
+def _require_batch(array: np.ndarray) -> None:
     if array.ndim < 2:
         raise ValueError(f"a normaliser needs arrays [batch, features, ...], not the shape {list(array.shape)}")
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compat.dl4j.data.splits import CollectionInputSplit, FileSplit, PathLike
 from functional.core.files import decode_text
@@ -17,7 +16,7 @@ from functional.data.images import IMAGE_EXTENSIONS, is_image, read_image
 class Record(list[Any]):
     """Values, or for a sequence the records of its steps, with the ``place`` that messages give for them."""
 
-    def __init__(self, values: Iterable[Any], place: str) -> None:
+    def __init__(self, values: Iterable[object], place: str) -> None:
         super().__init__(values)
         self.place = place
 
@@ -69,12 +68,12 @@ class RecordReader:
     def __iter__(self) -> Iterator[Record]:
         return (self[index] for index in range(len(self)))
 
-    def _initialized(self) -> Sequence[Any]:
+    def _initialized(self) -> Sequence[object]:
         if self._items is None:
             raise ValueError(f"call initialize(split) on the {type(self).__name__} first")
         return self._items
 
-    def _open(self, paths: list[Path]) -> Sequence[Any]:
+    def _open(self, paths: list[Path]) -> Sequence[object]:
         """An item for each record, from which `_read` makes it."""
         return paths
 
@@ -92,7 +91,7 @@ class CSVRecordReader(RecordReader):
         if len(self._delimiter) != 1:
             raise ValueError(f"the delimiter must be one character, not {delimiter!r}")
 
-    def _open(self, paths: list[Path]) -> Sequence[Any]:
+    def _open(self, paths: list[Path]) -> Sequence[object]:
         return [record for path in paths for record in self._rows(path)]
 
     def _rows(self, path: Path) -> list[Record]:
@@ -108,7 +107,7 @@ class CSVSequenceRecordReader(CSVRecordReader):
 
     holds_sequences = True
 
-    def _open(self, paths: list[Path]) -> Sequence[Any]:
+    def _open(self, paths: list[Path]) -> Sequence[object]:
         if missing := [path for path in paths if not path.is_file()]:
             raise FileNotFoundError(f"there is no file {missing[0]}")
         return paths
@@ -120,7 +119,7 @@ class CSVSequenceRecordReader(CSVRecordReader):
 class CollectionRecordReader(RecordReader):
     """The given ``records``, each a list of values."""
 
-    def __init__(self, records: Iterable[Iterable[Any]]) -> None:
+    def __init__(self, records: Iterable[Iterable[object]]) -> None:
         super().__init__()
         self._items = [Record(values, f"record {index}") for index, values in enumerate(records)]
 
@@ -130,7 +129,7 @@ class CollectionSequenceRecordReader(RecordReader):
 
     holds_sequences = True
 
-    def __init__(self, sequences: Iterable[Iterable[Iterable[Any]]]) -> None:
+    def __init__(self, sequences: Iterable[Iterable[Iterable[object]]]) -> None:
         super().__init__()
         self._items = [
             Record((Record(values, f"sequence {n}, step {t}") for t, values in enumerate(steps)), f"sequence {n}")
@@ -147,12 +146,12 @@ class NativeImageLoader:
         self._size = (height, width) if min(height, width) > 0 else None
         self._channels = channels if channels > 0 else None
 
-    def asMatrix(self, source: PathLike | IO[bytes], nchw: bool = True) -> NDArray[Any]:
+    def asMatrix(self, source: PathLike | IO[bytes], nchw: bool = True) -> np.ndarray:
         """``[1, channels, height, width]``, or with the channels last."""
         pixels = read_image(source, self._size, self._channels, bgr=True)[None]
         return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2)) if nchw else pixels
 
-    def asRowVector(self, source: PathLike | IO[bytes]) -> NDArray[Any]:
+    def asRowVector(self, source: PathLike | IO[bytes]) -> np.ndarray:
         """``[1, channels * height * width]``."""
         return self.asMatrix(source).reshape(1, -1)
 
@@ -163,7 +162,7 @@ class ImageRecordReader(RecordReader):
     Takes ``(height, width[, channels][, nchw][, labelGenerator])``. Classes are numbered in order of name.
     """
 
-    def __init__(self, height: int = 28, width: int = 28, *options: Any) -> None:
+    def __init__(self, height: int = 28, width: int = 28, *options: object) -> None:
         super().__init__()
         channels, self._nchw, self._labels = 1, True, list[str]()
         self._labeller: Any = None
@@ -189,7 +188,7 @@ class ImageRecordReader(RecordReader):
         """The number of classes."""
         return len(self._labels)
 
-    def _open(self, paths: list[Path]) -> Sequence[Any]:
+    def _open(self, paths: list[Path]) -> Sequence[object]:
         images = [path for path in paths if is_image(path)]
         if not images:
             raise ValueError("the split holds no images")

@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compat.dl4j.data.datasets import DataSet, MultiDataSet
 from compat.dl4j.data.iterators import DataSetIterator
@@ -33,7 +32,7 @@ class _Columns(NamedTuple):
     classes: int | None = None
     others: bool = False
 
-    def read(self, record: Record) -> NDArray[Any]:
+    def read(self, record: Record) -> np.ndarray:
         """One example, with no batch axis."""
         count = len(record)
         first, last = (index + count if index < 0 else index for index in (self.first, self.last))
@@ -128,7 +127,7 @@ class RecordReaderMultiDataSetIterator(DataSetIterator):
         )
         return MultiDataSet([array for array, _ in features], [array for array, _ in labels], *masks)
 
-    def _array(self, part: _Columns, records: Mapping[str, list[Record]], ends: list[int]) -> tuple[Any, Any]:
+    def _array(self, part: _Columns, records: Mapping[str, list[Record]], ends: list[int]) -> tuple[object, object]:
         """An array and its mask. ``ends`` holds the length of each example's longest sequence."""
         examples, reader = records[part.reader], self._readers[part.reader]
         if not reader.holds_sequences:
@@ -203,7 +202,7 @@ class RecordReaderDataSetIterator(_SingleIterator):
             self._most = count
             return self
 
-        def preProcessor(self, preProcessor: Any) -> Self:
+        def preProcessor(self, preProcessor: object) -> Self:
             """As `setPreProcessor`."""
             self._preprocessor = preProcessor
             return self
@@ -292,7 +291,7 @@ def _value(record: Record, index: int) -> Any:
     return number
 
 
-def _one_hot(value: Any, classes: int, place: str) -> NDArray[Any]:
+def _one_hot(value: Any, classes: int, place: str) -> np.ndarray:
     if np.size(value) == classes and np.ndim(value):
         return np.ravel(value)
     index = np.ravel(value)[0]
@@ -301,7 +300,7 @@ def _one_hot(value: Any, classes: int, place: str) -> NDArray[Any]:
     return np.asarray(np.arange(classes) == index, np.float32)
 
 
-def _stack(part: _Columns, records: Sequence[Record], width: int) -> NDArray[Any]:
+def _stack(part: _Columns, records: Sequence[Record], width: int) -> np.ndarray:
     """Numbers from text stay float64, so that a float64 network and large ids lose nothing."""
     if odd := [record for record in records if len(record) != width]:
         raise ValueError(f"{odd[0].place} has {len(odd[0])} columns, where the first record has {width}")

@@ -40,7 +40,7 @@ class RegressionEvaluation(BaseEvaluation):
             """Whether less is better."""
             return self not in ("PC", "R2")
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: object) -> None:
         given: list[Any] = [arguments] if all(isinstance(each, str) for each in arguments) else list(arguments)
         names, self._digits = given[0], given[1] if given[1:] else 5
         self._names = _default_names(names) if isinstance(names, int) else list(names or ())
@@ -86,7 +86,7 @@ class RegressionEvaluation(BaseEvaluation):
         ]
         return format_table(("Column", *(name.replace("R2", "R^2") for name in figures)), rows)
 
-    def _count(self, labels: NDArray[Any], predictions: NDArray[Any], counted: NDArray[np.bool_]) -> None:
+    def _count(self, labels: np.ndarray, predictions: np.ndarray, counted: NDArray[np.bool_]) -> None:
         values = np.stack([labels, predictions, predictions - labels, np.abs(predictions - labels)], -1)
         found = (FeatureStatistics.of(values[:, column], mask=rows) for column, rows in enumerate(counted.T))
         self._add({column: statistics for column, statistics in enumerate(found) if statistics}, labels.shape[1])
@@ -98,7 +98,7 @@ class RegressionEvaluation(BaseEvaluation):
         for column, found in columns.items():
             self._columns[column] = self._columns[column].merge(found) if column in self._columns else found
 
-    def _figures(self) -> dict[str, NDArray[Any]]:
+    def _figures(self) -> dict[str, np.ndarray]:
         if not self._columns:
             raise ValueError("nothing has been evaluated yet")
         rows, mean, variance = np.zeros(len(self._names)), *np.full((2, 4, len(self._names)), np.nan)

@@ -16,9 +16,9 @@ from functional.display.summaries import format_table
 class Curve:
     """Three arrays ``[points]``: false and true positive rate for a ROC curve, or else recall and precision."""
 
-    threshold: NDArray[Any]
-    x: NDArray[Any]
-    y: NDArray[Any]
+    threshold: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
 
     def numPoints(self) -> int:
         """The number of points."""
@@ -67,7 +67,7 @@ class ROC(BaseEvaluation):
 
     def reset(self) -> None:
         """Forget what has been counted."""
-        self._rows: list[NDArray[Any]] = []  # each [rows, 2]: score and label
+        self._rows: list[np.ndarray] = []  # each [rows, 2]: score and label
         self._totals = np.zeros(2, int)  # positives and negatives
         self._stored: tuple[Curve, Curve] | None = None
 
@@ -113,7 +113,7 @@ class ROC(BaseEvaluation):
             return "ROC: no data"
         return f"AUC:   {self.calculateAUC():.4f}\nAUPRC: {self.calculateAUCPR():.4f}"
 
-    def _count(self, labels: NDArray[Any], predictions: NDArray[Any], counted: NDArray[np.bool_]) -> None:
+    def _count(self, labels: np.ndarray, predictions: np.ndarray, counted: NDArray[np.bool_]) -> None:
         require_whole_rows(counted, self)
         if labels.shape[1] > 2:
             raise ValueError(f"ROC takes one column or two, not {labels.shape[1]}: use ROCMultiClass")
@@ -137,7 +137,7 @@ class ROC(BaseEvaluation):
         rates, precisions = self._from_counts(*(np.hstack(parts) for parts in ends))
         return Curve(rates.threshold[::-1], rates.x[::-1], rates.y[::-1]), precisions
 
-    def _from_counts(self, thresholds: NDArray[Any], true: NDArray[Any], false: NDArray[Any]) -> tuple[Curve, Curve]:
+    def _from_counts(self, thresholds: np.ndarray, true: np.ndarray, false: np.ndarray) -> tuple[Curve, Curve]:
         found = ratio(true, self._totals[0])
         precision = np.where(true + false == 0, 1.0, ratio(true, true + false))
         return Curve(thresholds, ratio(false, self._totals[1]), found), Curve(thresholds, found, precision)
@@ -222,7 +222,7 @@ class ROCMultiClass(BaseEvaluation):
             f"{format_table(('Label', 'AUC', '# Pos', '# Neg'), rows)}\nAverage AUC: {self.calculateAverageAUC():.4f}"
         )
 
-    def _count(self, labels: NDArray[Any], predictions: NDArray[Any], counted: NDArray[np.bool_]) -> None:
+    def _count(self, labels: np.ndarray, predictions: np.ndarray, counted: NDArray[np.bool_]) -> None:
         for column, roc in enumerate(self._for_columns(labels.shape[1])):
             roc.eval(labels[:, [column]], predictions[:, [column]], counted[:, column])
 

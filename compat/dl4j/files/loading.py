@@ -7,7 +7,6 @@ import zipfile
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compat.common.errors import ConversionError, located, warn
 from compat.common.nd4j_arrays import read_array, write_array
@@ -48,7 +47,7 @@ def recognises(source: SourceFile) -> bool:
 def load(
     source: SourceFile,
     *,
-    weights: Any = None,
+    weights: object = None,
     normalizer: Readable | None = None,
     version: str | None = None,
     layout: str | None = None,
@@ -83,7 +82,7 @@ def load(
         return model.attach(read_normalizer(io.BytesIO(file.read())).stored)
 
 
-def read_weights(weights: Any) -> NDArray[Any]:
+def read_weights(weights: Any) -> np.ndarray:
     """A flat parameter vector from an array, an ND4J or NumPy file, or a model zip."""
     if hasattr(weights, "__array__") or isinstance(weights, list | tuple):
         return np.asarray(weights, None if hasattr(weights, "dtype") else "float32")
@@ -208,7 +207,7 @@ def _behaves_differently(layer: Layer, release: Release) -> bool:
     return layer.noisy_operation(Wiring(release, sketch=True)) != layer.noisy_operation(Wiring(NEWEST, sketch=True))
 
 
-def _read_entry(archive: Archive, name: str) -> NDArray[Any]:
+def _read_entry(archive: Archive, name: str) -> np.ndarray:
     if name not in archive.names:
         raise ConversionError(f"it has no {name}; to start from fresh weights, load its {CONFIGURATION} alone")
     with archive.open(name) as stream:
@@ -218,7 +217,7 @@ def _read_entry(archive: Archive, name: str) -> NDArray[Any]:
         return read_array(stream)
 
 
-def _typed_like(conf: NetworkConfiguration, weights: NDArray[Any] | None) -> NetworkConfiguration:
+def _typed_like(conf: NetworkConfiguration, weights: np.ndarray | None) -> NetworkConfiguration:
     """A network's type is that of its saved parameters, whatever the configuration says."""
     for data_type, name in DTYPES.items():
         if weights is not None and weights.dtype.name == name:

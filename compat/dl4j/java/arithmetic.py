@@ -48,16 +48,16 @@ def is_scalar(kind: str) -> bool:
     return unboxed(kind) in NUMBERS or unboxed(kind) in ("boolean", "String")
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def type_of(value: Any) -> str:
+def type_of(value: object) -> str:
     """The primitive type of a number."""
     return {Long: "long", Char: "char", Float: "float", float: "double"}.get(type(value), "int")
 
 
-def promoted(*values: Any) -> str:
+def promoted(*values: object) -> str:
     """The type in which Java computes with these numbers."""
     if wrong := [value for value in values if not is_number(value)]:
         raise ConversionError(f"expected a number, not {wrong[0]!r:.60}")
@@ -116,7 +116,7 @@ def unquoted(literal: str) -> str:
     return re.sub(r"(?s)\\(?:u+([0-9a-fA-F]{4})|([0-3]?[0-7]{1,2})|(.))", unescape, literal[1:-1])
 
 
-def to_string(value: Any) -> str:
+def to_string(value: object) -> str:
     """As ``"" + value`` gives it."""
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
@@ -138,7 +138,7 @@ def _float_to_string(value: float) -> str:
     return digits + ("" if "." in digits else ".0") + (exponent and f"E{int(exponent)}")
 
 
-def same(left: Any, right: Any) -> bool:
+def same(left: object, right: object) -> bool:
     """Java's ``==``, except that equal strings are the same."""
     if is_number(left) and is_number(right):
         kind = promoted(left, right)
@@ -146,7 +146,7 @@ def same(left: Any, right: Any) -> bool:
     return left is right or (isinstance(left, str) and isinstance(right, str) and left == right)
 
 
-def truth(value: Any) -> bool:
+def truth(value: object) -> bool:
     if not isinstance(value, bool):
         raise ConversionError(f"expected true or false, not {value!r:.60}")
     return value

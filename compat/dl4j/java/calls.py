@@ -72,7 +72,7 @@ class Calls(Building):
         is_native = isinstance(receiver, (*NATIVES, type)) and not natives.is_inert(name)
         return self.dispatch(receiver, name, self.arguments(node, needed=is_native), node)
 
-    def dispatch(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+    def dispatch(self, receiver: object, name: str, arguments: list[Any], node: Node) -> Any:
         if isinstance(receiver, Class | Instance | LombokBuilder):
             return self._call_own(receiver, name, arguments, node)
         if isinstance(receiver, JavaEnum) and name == "equals":
@@ -112,7 +112,7 @@ class Calls(Building):
         named = [self.unit.imports[name].rpartition(".")[0]] if name in self.unit.imports else []
         return [kind for each in named or self.unit.wildcards if (kind := self.find_type(each)) is not None]
 
-    def _call_static_native(self, kind: type, name: str, arguments: list[Any], node: Node) -> Any:
+    def _call_static_native(self, kind: type, name: str, arguments: list[Any], node: Node) -> object:
         if name == "builder" and (builder := natives.nested_class(kind, "Builder")):
             return self.create_native(builder, arguments, node)
         if (function := natives.static_method(kind, name)) is None:
@@ -122,7 +122,7 @@ class Calls(Building):
 
     # The program's own code
 
-    def _call_own(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+    def _call_own(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> object:
         kind, this = (receiver, None) if isinstance(receiver, Class) else (receiver.kind, receiver)
         if not isinstance(receiver, LombokBuilder) and (
             method := self.overload(self.methods_named(kind, name), arguments)
@@ -133,7 +133,7 @@ class Calls(Building):
         result = self._call_generated(receiver, kind, name, arguments, node)
         return self.call_unknown(receiver, name, arguments, node) if result is ABSENT else result
 
-    def _call_generated(self, receiver: Any, kind: Class, name: str, arguments: list[Any], node: Node) -> Any:
+    def _call_generated(self, receiver: Any, kind: Class, name: str, arguments: list[Any], node: Node) -> object:
         """The methods that enums, records and Lombok supply."""
         if isinstance(receiver, LombokBuilder):
             if name != "build":
@@ -181,7 +181,7 @@ class Calls(Building):
             self.demand = before
         return self.as_seen_from_outside(value, method.owner, node)
 
-    def as_seen_from_outside(self, value: Any, owner: Class, node: Node) -> Any:
+    def as_seen_from_outside(self, value: object, owner: Class, node: Node) -> Any:
         """An unknown number from another class is asked for as it is written here, not by that class's insides."""
         if not isinstance(value, Unknown) or not is_scalar(value.type):
             return value
@@ -248,7 +248,7 @@ class Calls(Building):
 
     # The library
 
-    def _call_library(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+    def _call_library(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> object:
         is_static = isinstance(receiver, LibraryClass)
         if is_static and (receiver.name, name) == ("DarknetHelper", "addLayers") and arguments:
             self.change(arguments[0], [], self.apply(node, arguments, add_block), node)
@@ -288,7 +288,7 @@ class Calls(Building):
                 self.heap.spoil(target, result.causes)
         return self.taken_from(target, result)
 
-    def taken_from(self, container: Any, value: Any) -> Any:
+    def taken_from(self, container: object, value: object) -> Any:
         """``value``, which may be new or an element of ``container``."""
         if isinstance(value, MUTABLE) and id(value) not in self.heap.tracked:
             holder = self.heap.tracked.get(id(container))
@@ -298,7 +298,7 @@ class Calls(Building):
                 self.heap.hold(container, value)
         return value
 
-    def _each(self, items: Any, action: Any, node: Node) -> Any:
+    def _each(self, items: Any, action: object, node: Node) -> object:
         if not isinstance(action, Closure) or self.heap.spoilt(items):
             return self.call_unknown(
                 Unknown(self.heap.spoilt(items) or fault(node, "cannot follow this").causes), "", [action], node
@@ -363,7 +363,7 @@ class Calls(Building):
             arguments = [self.outside(each) for each in parameters_of(closure.node)]
             self.fork(Unknown(causes), [lambda: self.call_closure(closure, arguments, call), lambda: None])
 
-    def ask(self, receiver: Any, arguments: list[Any], node: Node) -> Any:
+    def ask(self, receiver: object, arguments: list[Any], node: Node) -> Any:
         """The value of the call, field or element ``node``, which only the user can give."""
         exact = node.brief if node.end - node.start < 400 else f"….{node.focus.brief[:60]}"
         text = exact
@@ -385,7 +385,7 @@ class Calls(Building):
         return missing(node, text, exact)
 
 
-def _written(value: Any, node: Node) -> str:
+def _written(value: object, node: Node) -> str:
     """An argument by its value, where that is simple."""
     if type(value) is str:
         return f'"{value[:100]}"'

@@ -51,7 +51,7 @@ class Creation(Calls):
         name = self.unit.imports.get(first, first) + dot + rest
         return name == "PoolingType" or name.endswith("layers.PoolingType")
 
-    def _create_library(self, kind: LibraryClass, arguments: list[Any], node: Node) -> Any:
+    def _create_library(self, kind: LibraryClass, arguments: list[Any], node: Node) -> object:
         if kind.name not in (*library.LISTS, *library.MAPS):
             return self.dispatch(kind, "new", arguments, node)
         made: Any = [] if kind.name in library.LISTS else Map()
@@ -62,7 +62,7 @@ class Creation(Calls):
             self.dispatch(made, "addAll" if kind.name in library.LISTS else "putAll", arguments, node)
         return made
 
-    def _create_anonymous(self, base: Any, arguments: list[Any], node: Node) -> Any:
+    def _create_anonymous(self, base: object, arguments: list[Any], node: Node) -> object:
         kind = self.unit.classes[node]
         this = Instance(kind, self.frame)
         if isinstance(base, LibraryClass) and not kind.methods:  # new HashMap<>() {{ put(...); }}
@@ -74,7 +74,7 @@ class Creation(Calls):
         self.cloud(self.unit.effects(node), Unknown(self.unfollowed(node)))
         return this
 
-    def _create_unknown(self, name: str, arguments: list[Any], node: Node) -> Any:
+    def _create_unknown(self, name: str, arguments: list[Any], node: Node) -> object:
         short = name.rpartition(".")[2]
         if short in NETWORKS and arguments and (running := self.create_running(arguments[0])):
             return running

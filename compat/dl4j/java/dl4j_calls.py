@@ -59,7 +59,7 @@ class Building(Objects):
             return Unknown(causes)
         return attempt(node, lambda: function(*natives.plain(arguments)))
 
-    def call_native(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> Any:
+    def call_native(self, receiver: object, name: str, arguments: list[Any], node: Node) -> Any:
         is_builder = isinstance(receiver, RecordBuilder)
         if natives.is_inert(name):
             return receiver if is_builder else None
@@ -84,7 +84,7 @@ class Building(Objects):
         self.change(receiver, arguments, result, node)
         return receiver if is_builder else result
 
-    def change(self, receiver: Any, arguments: list[Any], result: Any, node: Node) -> None:
+    def change(self, receiver: object, arguments: list[Any], result: object, node: Node) -> None:
         self.heap.touch(receiver)
         self._hold(receiver, arguments)
         if isinstance(result, Unknown):
@@ -97,12 +97,12 @@ class Building(Objects):
                 for network in self.built_by.get(id(holder.value), ()):
                     self.heap.spoil(network.conf, late.causes if not network.sealed else frozenset())
 
-    def _hold(self, holder: Any, arguments: list[Any]) -> None:
+    def _hold(self, holder: object, arguments: list[Any]) -> None:
         for part in contents(arguments):
             if isinstance(part, NATIVES):
                 self.heap.hold(holder, part)
 
-    def _lead_on(self, builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    def _lead_on(self, builder: object, name: str, result: object, arguments: list[Any]) -> object:
         causes = result.causes if isinstance(result, Unknown) else frozenset()
         if causes and not (isinstance(builder, Builder) or name == "clone"):
             self.heap.spoil(builder, causes)
@@ -116,7 +116,7 @@ class Building(Objects):
             self.seed_doubts[id(result)] = self.seed_doubts[id(builder)]
         return result
 
-    def _read_from(self, owner: Any, result: Any, *, is_part: bool) -> Any:
+    def _read_from(self, owner: object, result: object, *, is_part: bool) -> object:
         if isinstance(result, MUTABLE) and is_part:
             self.heap.track(result, self.heap.track(owner).born)
             self.heap.hold(owner, result)
@@ -167,7 +167,7 @@ class Building(Objects):
                 )
                 layer.poolingType = "MAX"
 
-    def add_network(self, conf: Any, site: Node, causes: Causes) -> Network:
+    def add_network(self, conf: object, site: Node, causes: Causes) -> Network:
         frames = [frame for frame in self.frames if frame.method]
         owner = (frames[0] if frames else self.frame).kind.name
         network = self.networks[id(conf)] = Network(conf, site, site, tuple(frame.call for frame in frames))
@@ -177,7 +177,7 @@ class Building(Objects):
         self.heap.spoil(conf, causes)
         return network
 
-    def create_running(self, conf: Any) -> Any:
+    def create_running(self, conf: object) -> Any:
         """``new MultiLayerNetwork(conf)``, which goes on sharing the configuration until it is used."""
         networks = self.networks_in(conf)
         for network in networks:
@@ -188,7 +188,7 @@ class Building(Objects):
             self.seal(network)
         return None
 
-    def networks_in(self, value: Any) -> list[Network]:
+    def networks_in(self, value: object) -> list[Network]:
         found = (self.network_of(each) for each in contents(value) if isinstance(each, Document | Running))
         return [network for network in found if network is not None]
 

@@ -51,7 +51,7 @@ class Expressions(Creation):
             return given
         return value
 
-    def _given_for(self, node: Node) -> Any:
+    def _given_for(self, node: Node) -> object:
         return self.given.find(node.brief) if self.given.values and node.end - node.start < _LONGEST_KEY else ABSENT
 
     # Literals and names
@@ -62,10 +62,10 @@ class Expressions(Creation):
     def _character_literal(self, node: Node) -> Char:
         return Char(ord(arithmetic.unquoted(node.text)))
 
-    def _parenthesized_expression(self, node: Node) -> Any:
+    def _parenthesized_expression(self, node: Node) -> object:
         return self.evaluate(node.children[0])
 
-    def _this(self, node: Node) -> Any:
+    def _this(self, node: Node) -> object:
         return self.frame.this or self.frame.kind
 
     def _lambda_expression(self, node: Node) -> Closure:
@@ -73,7 +73,7 @@ class Expressions(Creation):
 
     _method_reference = _lambda_expression
 
-    def _identifier(self, node: Node) -> Any:
+    def _identifier(self, node: Node) -> object:
         name = node.text
         if cell := self._variable(name):
             return self.read(cell)
@@ -96,7 +96,7 @@ class Expressions(Creation):
             self.field_cells.setdefault(node.text, []).append(cells[node.text])
         return cells[node.text]
 
-    def _static_member(self, owner: Any, name: str) -> Any:
+    def _static_member(self, owner: Any, name: str) -> object:
         if isinstance(owner, LibraryClass):
             return library.CONSTANTS.get(owner.name, {}).get(name)
         if isinstance(owner, type):
@@ -107,7 +107,7 @@ class Expressions(Creation):
 
     # Chains of calls and fields
 
-    def _chain(self, node: Node) -> Any:
+    def _chain(self, node: Node) -> object:
         """A loop, since a builder's chain may have thousands of links."""
         links, value = [], ABSENT
         while node.type in _CHAINED and "object" in node.fields and (value := self._whole(node)) is ABSENT:
@@ -130,7 +130,7 @@ class Expressions(Creation):
             return missing(links[0], links[0].brief)  # easier to give than whatever another file counts
         return value
 
-    def _whole(self, node: Node) -> Any:
+    def _whole(self, node: Node) -> object:
         """The value of ``node`` if that needs no evaluating: the user gave it, or it is a class with its package."""
         if node.type == "field_access" and node["field"].text[0].isupper() and node.end - node.start < _LONGEST_KEY:
             parts = type_name(node).split(".")
@@ -139,7 +139,7 @@ class Expressions(Creation):
                 return kind
         return self._given_for(node)
 
-    def _call_super(self, node: Node) -> Any:
+    def _call_super(self, node: Node) -> object:
         this, bases = self.frame.this, self.lineage(self.frame.kind)[1:]
         if node.type == "field_access":
             return self._member(this or self.frame.kind, node)
@@ -148,7 +148,7 @@ class Expressions(Creation):
             return self.call_method(method, this, arguments, node)
         return self.call_unknown(None, node["name"].text, arguments, node)
 
-    def _member(self, owner: Any, node: Node) -> Any:
+    def _member(self, owner: Any, node: Node) -> object:
         name = node["field"].text
         if name == "this":
             return next((this or kind for kind, this in self.surroundings() if kind is owner), owner)
@@ -167,7 +167,7 @@ class Expressions(Creation):
             return natives.native_class("DataType")
         return self.ask(owner, [], node)
 
-    def _field_of(self, owner: Any, node: Node) -> Cell | None:
+    def _field_of(self, owner: object, node: Node) -> Cell | None:
         if not isinstance(owner, Class | Instance):
             return None
         is_this = node["object"].type == "this"
@@ -177,11 +177,11 @@ class Expressions(Creation):
 
     # Arrays
 
-    def _array_access(self, node: Node) -> Any:
+    def _array_access(self, node: Node) -> object:
         array, index = self.evaluate(node["array"]), self.evaluate(node["index"])
         return self._element(array, index, node)
 
-    def _element(self, array: Any, index: Any, node: Node) -> Any:
+    def _element(self, array: Any, index: Any, node: Node) -> object:
         if isinstance(array, Unknown) and array.label and not isinstance(index, Unknown):
             return self.ask(array, [index], node)
         if unknown := joined([array, index]):
@@ -197,7 +197,7 @@ class Expressions(Creation):
         self.heap.track(array)
         return array
 
-    def _array_creation_expression(self, node: Node) -> Any:
+    def _array_creation_expression(self, node: Node) -> object:
         sizes = [self.evaluate(each.children[-1]) for each in node.of_type("dimensions_expr")]
         kind = bare_type(type_name(node["type"])) + "".join(map(type_name, node.of_type("dimensions")))
         if "value" in node.fields:
@@ -215,16 +215,16 @@ class Expressions(Creation):
         items = [self._new_array(inner, kind) for _ in range(sizes[0])] if inner else [default_of(kind)] * sizes[0]
         return self.heap.track(Array(items, kind + "[]" * len(inner))).value  # type: ignore[no-any-return]
 
-    def _object_creation_expression(self, node: Node) -> Any:
+    def _object_creation_expression(self, node: Node) -> object:
         return self.create(node) if (value := self._given_for(node)) is ABSENT else value
 
     # Operators
 
-    def _unary_expression(self, node: Node) -> Any:
+    def _unary_expression(self, node: Node) -> object:
         value = self.evaluate(node["operand"])
         return joined([value]) or arithmetic.unary(node["operator"].text, value)
 
-    def _binary_expression(self, node: Node) -> Any:
+    def _binary_expression(self, node: Node) -> object:
         terms = []
         while node.type == "binary_expression":
             terms.append(node)
@@ -238,12 +238,12 @@ class Expressions(Creation):
                 value = self._operate(symbol, value, self.evaluate(term["right"]), term)
         return value
 
-    def _logical(self, left: Any, right: Node, *, decisive: bool) -> Any:
+    def _logical(self, left: object, right: Node, *, decisive: bool) -> object:
         if isinstance(left, Unknown):
             return self.fork(left, [lambda: decisive, lambda: self.evaluate(right)])
         return left if truth(left) == decisive else self.evaluate(right)
 
-    def _operate(self, symbol: str, left: Any, right: Any, node: Node) -> Any:
+    def _operate(self, symbol: str, left: object, right: object, node: Node) -> object:
         if (
             symbol in ("==", "!=")
             and any(value is None for value in (left, right))
@@ -257,7 +257,7 @@ class Expressions(Creation):
         except ConversionError as error:
             return fault(node, str(error))
 
-    def _ternary_expression(self, node: Node) -> Any:
+    def _ternary_expression(self, node: Node) -> object:
         condition, options = self.evaluate(node["condition"]), [node["consequence"], node["alternative"]]
         if isinstance(condition, Unknown):
             return self.fork(condition, [partial(self.evaluate, each) for each in options])
@@ -267,13 +267,13 @@ class Expressions(Creation):
             return value if isinstance(value, Char) else cast(value, promoted(value, rival))
         return value
 
-    def _cast_expression(self, node: Node) -> Any:
+    def _cast_expression(self, node: Node) -> object:
         value, kind = self.evaluate(node["value"]), type_name(node["type"])
         if isinstance(value, Unknown):
             return replace(value, type=kind, label=None if unboxed(kind) in NUMBERS else value.label)
         return cast(value, kind)
 
-    def _instanceof_expression(self, node: Node) -> Any:
+    def _instanceof_expression(self, node: Node) -> object:
         value, written = self.evaluate(node["left"]), type_name(node.get("right"))
         if "name" in node.fields:
             self.declare(node["name"].text, written, value, node)
@@ -286,16 +286,16 @@ class Expressions(Creation):
 
     # Assignments
 
-    def _assignment_expression(self, node: Node) -> Any:
+    def _assignment_expression(self, node: Node) -> object:
         symbol = node["operator"].text[:-1]
         return self._assign(node["left"], symbol, lambda: self.evaluate(node["right"]), node)[1]
 
-    def _update_expression(self, node: Node) -> Any:
+    def _update_expression(self, node: Node) -> object:
         target = node.children[0]
         is_prefix = node.start < target.start
         return self._assign(target, node.text[0 if is_prefix else -1], lambda: 1, node)[is_prefix]
 
-    def _assign(self, target: Node, symbol: str, operand: Any, node: Node) -> tuple[Any, Any]:
+    def _assign(self, target: Node, symbol: str, operand: Any, node: Node) -> tuple[object, object]:
         """The values before and after. ``symbol`` is the operator of a compound assignment."""
         while target.type == "parenthesized_expression":
             target = target.children[0]
@@ -328,14 +328,14 @@ class Expressions(Creation):
         )
         return next((cell for cell in found if cell), None)
 
-    def _combined(self, symbol: str, old: Any, value: Any, kind: str, node: Node) -> Any:
+    def _combined(self, symbol: str, old: object, value: object, kind: str, node: Node) -> object:
         if not symbol:
             return value
         return cast(
             self._operate(symbol, old, value, node), kind or (arithmetic.type_of(old) if is_number(old) else "")
         )
 
-    def _assign_element(self, target: Node, symbol: str, operand: Any, node: Node) -> tuple[Any, Any]:
+    def _assign_element(self, target: Node, symbol: str, operand: Any, node: Node) -> tuple[object, object]:
         array, index = self.evaluate(target["array"]), self.evaluate(target["index"])
         if isinstance(array, Array) and type(index) is not Unknown and index in range(len(array)):
             old = self._element(array, index, target)

@@ -31,7 +31,7 @@ class Given:
     that a value meant for a parameter never changes another variable that happens to share the name.
     """
 
-    def __init__(self, values: Mapping[str, Any] | None) -> None:
+    def __init__(self, values: Mapping[str, object] | None) -> None:
         if not isinstance(values or {}, Mapping) or not all(isinstance(key, str) for key in values or ()):
             raise TypeError('values maps Java text to its value, as in {"iter.inputColumns()": 77}')
         self.values = {key_of(key): value for key, value in (values or {}).items() if value is not ...}
@@ -51,7 +51,7 @@ class Given:
         return ABSENT
 
 
-def _from_python(value: Any) -> Any:
+def _from_python(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, list | tuple):
@@ -66,7 +66,7 @@ def _from_python(value: Any) -> Any:
     return value
 
 
-def as_declared(value: Any, declared: str, name: str) -> Any:
+def as_declared(value: object, declared: str, name: str) -> Any:
     """``value`` as the variable ``name``, of the type ``declared``, holds it."""
     if not declared or value is None or isinstance(value, Unknown):
         return value

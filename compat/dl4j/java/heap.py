@@ -53,7 +53,7 @@ class Heap:
         finally:
             self.journal, self.is_timeless = before
 
-    def track(self, value: Any, born: int | None = None) -> Tracked:
+    def track(self, value: object, born: int | None = None) -> Tracked:
         if id(value) not in self.tracked:
             self.tracked[id(value)] = Tracked(value, self.now if born is None else born)
         return self.tracked[id(value)]
@@ -62,16 +62,16 @@ class Heap:
         self.journal.append((cell, cell.value))
         cell.value = value
 
-    def touch(self, value: Any) -> None:
+    def touch(self, value: object) -> None:
         """Note that ``value`` is being changed."""
         self.journal.append((self.track(value, 0), None))
 
-    def hold(self, holder: Any, part: Any) -> None:
+    def hold(self, holder: object, part: object) -> None:
         """Note that ``part`` is now a part of ``holder``."""
         self.track(part).holders.add(self.track(holder))
         self.spoil(holder, self.track(part).causes)
 
-    def holders(self, value: Any) -> list[Tracked]:
+    def holders(self, value: object) -> list[Tracked]:
         """``value`` and all that it is a part of."""
         found = [self.track(value)]
         seen = set(found)
@@ -80,15 +80,15 @@ class Heap:
             seen |= each.holders
         return found
 
-    def spoil(self, value: Any, causes: Causes) -> None:
+    def spoil(self, value: object, causes: Causes) -> None:
         if not causes <= self.track(value).causes:
             for each in self.holders(value):
                 each.causes |= causes
 
-    def spoilt(self, value: Any) -> Causes:
+    def spoilt(self, value: object) -> Causes:
         return self.tracked[id(value)].causes if id(value) in self.tracked else frozenset()
 
-    def doubts(self, value: Any) -> Causes:
+    def doubts(self, value: object) -> Causes:
         """Everything that keeps ``value`` and its contents from being known."""
         return frozenset().union(*(x.causes if isinstance(x, Unknown) else self.spoilt(x) for x in contents(value)))
 
@@ -99,7 +99,7 @@ class Heap:
         return cells, [each.value for each in {each for each, _ in older if isinstance(each, Tracked)}]
 
 
-def contents(value: Any, *, fields: bool = False) -> Iterator[Any]:
+def contents(value: object, *, fields: bool = False) -> Iterator[Any]:
     """The unknown values and the objects among ``value`` and whatever it contains."""
     waiting, seen = [value], set()
     while waiting:

@@ -76,7 +76,7 @@ def _real(function: Any) -> Callable[..., float]:
     return call
 
 
-def _alike(function: Callable[..., Any]) -> Callable[..., Any]:
+def _alike(function: Callable[..., object]) -> Callable[..., object]:
     return lambda *numbers: cast(function(*numbers), promoted(*numbers))
 
 
@@ -112,7 +112,7 @@ def _split(text: str, pattern: str) -> Array:
     return Array(parts, "String")
 
 
-def _listed(*items: Any) -> list[Any]:
+def _listed(*items: Any) -> list[object]:
     """Java spreads an array of objects over varargs."""
     is_spread = len(items) == 1 and isinstance(items[0], Array) and default_of(items[0].element) is None
     return list(items[0] if is_spread else items)
@@ -122,7 +122,7 @@ def _counted(start: int, stop: int, beyond: int = 0) -> list[int]:
     return list(bounded(range(start, stop + beyond)))
 
 
-def _map_of(*items: Any) -> Map:
+def _map_of(*items: object) -> Map:
     table = Map(zip(items[::2], items[1::2], strict=True))
     table.kind = "Map"
     return table
@@ -133,7 +133,7 @@ def _copy_range(items: Array, start: int, stop: int) -> Array:
     return Array([*items[at(items, start, 1) : stop], *padding], items.element)
 
 
-def _tensor(data: Any, *rest: Any) -> Any:
+def _tensor(data: object, *rest: object) -> object:
     """``Nd4j.create``, where whole numbers are a shape and fractions are contents."""
     rest = tuple(each for each in rest if not isinstance(each, str))
     if not isinstance(data, Array) or data.element in ("int", "long"):
@@ -151,7 +151,7 @@ def _filled(value: float, *shape: Any) -> Any:
     return np.full(sizes, float(value))
 
 
-def _reshape(array: Any, *shape: Any) -> Any:
+def _reshape(array: Any, *shape: Any) -> object:
     if isinstance(shape[0], Char):
         raise NotKnown
     return array.reshape(shape[0] if isinstance(shape[0], list) else shape)
@@ -174,7 +174,7 @@ def _elementwise(function: Any, in_place: bool) -> Callable[[Any, Any], Any]:
     return call
 
 
-def _add(items: list[Any], *arguments: Any) -> bool:
+def _add(items: list[Any], *arguments: object) -> bool:
     bounded(items).insert(at(items, arguments[0], 1) if len(arguments) == 2 else len(items), arguments[-1])
     return True
 
@@ -185,7 +185,7 @@ def _replace(items: Any, key: Any, value: Any) -> Any:
     return old
 
 
-def _fill(items: Array, value: Any) -> None:
+def _fill(items: Array, value: object) -> None:
     items[:] = [cast(value, items.element)] * len(items)
 
 
@@ -196,7 +196,7 @@ def _copy_into(source: Array, start: int, target: Array, offset: int, length: in
         ]
 
 
-def _append(pieces: StringBuilder, value: Any) -> StringBuilder:
+def _append(pieces: StringBuilder, value: object) -> StringBuilder:
     pieces[:] = [bounded("".join(pieces) + to_string(value))]
     return pieces
 
@@ -362,7 +362,7 @@ METHODS: dict[type, Functions] = {
 """Instance methods by Python type, the most specific first."""
 
 
-def method_of(value: Any, name: str) -> Callable[..., Any] | None:
+def method_of(value: object, name: str) -> Callable[..., Any] | None:
     """The function for ``value.name(...)``, which takes ``value`` first."""
     if name in ("equals", "toString") and isinstance(value, int | float | str):
         return to_string if name == "toString" else lambda a, b: isinstance(b, int | float | str) and a == b

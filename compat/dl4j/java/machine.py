@@ -111,11 +111,11 @@ class Machine:
     def local(self, name: str) -> Cell | None:
         return next((scope[name] for scope in reversed(self.frame.scopes) if name in scope), None)
 
-    def declare(self, name: str, kind: str, value: Any, node: Node) -> None:
+    def declare(self, name: str, kind: str, value: object, node: Node) -> None:
         cell = self.frame.scopes[-1][name] = Cell(name, "" if kind == "var" else kind, None, self.heap.now)
         self.store(cell, value, node)
 
-    def store(self, cell: Cell, value: Any, node: Node) -> Any:
+    def store(self, cell: Cell, value: object, node: Node) -> Any:
         if isinstance(value, Unknown):
             value = self._named(value, cell, node)
         elif (network := self.network_of(value)) is not None and cell.name not in network.aliases:
@@ -139,7 +139,7 @@ class Machine:
 
     # Networks
 
-    def network_of(self, value: Any) -> Network | None:
+    def network_of(self, value: object) -> Network | None:
         return value.network if isinstance(value, Running) else self.networks.get(id(value))
 
     def seal(self, network: Network) -> None:
@@ -150,7 +150,7 @@ class Machine:
 
     # Doubt
 
-    def spoil(self, value: Any, causes: Causes) -> None:
+    def spoil(self, value: object, causes: Causes) -> None:
         """Put in doubt all that code holding ``value`` could change."""
         for each in list(contents(value)):
             if isinstance(each, MUTABLE):
@@ -178,7 +178,7 @@ class Machine:
         cell = self.local(name)
         return [cell] if cell else self.field_cells.get(name.lstrip("."), [])
 
-    def fork(self, condition: Unknown, branches: Iterable[Callable[[], Any]]) -> Any:
+    def fork(self, condition: Unknown, branches: Iterable[Callable[[], object]]) -> Any:
         """Run every branch from the same state. What they disagree about becomes unknown."""
         causes, start = condition.causes, self.heap.mark()
         outcomes: list[tuple[Any, dict[Cell, Any], Jump | None]] = []

@@ -110,7 +110,7 @@ def is_inert(name: str) -> bool:
     return bool(INERT.fullmatch(name.lower()) or INERT.fullmatch(name.lower().removeprefix("set")))
 
 
-def method(receiver: Any, name: str) -> Callable[..., Any]:
+def method(receiver: object, name: str) -> Callable[..., Any]:
     """The bound method ``name``, if Java has one of that name."""
     kind, found = type(receiver), None
     if isinstance(receiver, RecordBuilder) and name.isalnum():

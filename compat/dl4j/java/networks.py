@@ -63,7 +63,7 @@ class Network:
         return (self.path, self.passes) == (other.path, other.passes) if self.causes else self._json == other._json
 
     @property
-    def _json(self) -> Any:
+    def _json(self) -> object:
         if "json" not in vars(self):
             vars(self)["json"] = self.conf.to_json()
         return vars(self)["json"]

@@ -53,7 +53,7 @@ class Objects(Machine):
             self._types[key] = self._resolve(*key)
         return self._types[key]
 
-    def _resolve(self, unit: Unit, name: str) -> Any:
+    def _resolve(self, unit: Unit, name: str) -> object:
         first, *rest = name.split(".")
         if first in unit.named:
             return self._nested(unit.named[first], rest)
@@ -122,7 +122,7 @@ class Objects(Machine):
             return super().read(Cell(cell.name, cell.type, Unknown(frozenset())))
         return super().read(cell)
 
-    def store(self, cell: Cell, value: Any, node: Node) -> Any:
+    def store(self, cell: Cell, value: object, node: Node) -> Any:
         if self.guards and cell in self.unsettled:  # the other branch keeps the value from before
             self._settle(cell, *self.unsettled.pop(cell))
         self.unsettled.pop(cell, None)
@@ -143,7 +143,7 @@ class Objects(Machine):
                     self.store(cells[name], self.clouded[name], kind.node)
         return self.statics[kind]
 
-    def _enum_constant(self, kind: Class, node: Node) -> Any:
+    def _enum_constant(self, kind: Class, node: Node) -> object:
         if node.broken or "body" in node.fields:
             return fault(node, "this constant of the enum cannot be followed")
         self.frames.append(Frame(kind))
@@ -301,7 +301,7 @@ class Objects(Machine):
         unit = method.owner.unit
         return 1000 * spread + sum(self._mismatch(*pair, unit) for pair in zip(arguments, kinds, strict=True))
 
-    def _mismatch(self, value: Any, declared: str, unit: Unit) -> int:
+    def _mismatch(self, value: object, declared: str, unit: Unit) -> int:
         kind = unboxed(bare_type(declared))
         if isinstance(value, Unknown):
             return 0 if unboxed(bare_type(value.type)) == kind else 10

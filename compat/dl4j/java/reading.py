@@ -4,7 +4,6 @@ import difflib
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from compat.common.errors import ConversionError, warn
 from compat.dl4j.conf.configuration import MultiLayerConfiguration, NetworkConfiguration
@@ -18,7 +17,7 @@ from compat.dl4j.schema.releases import release_named
 
 
 def read_configuration(
-    text: str, *, values: Mapping[str, Any] | None = None, name: str | int | None = None, version: str | None = None
+    text: str, *, values: Mapping[str, object] | None = None, name: str | int | None = None, version: str | None = None
 ) -> NetworkConfiguration:
     """The configuration that Java source builds, with no parameters drawn. The options are those of `from_java`."""
     conf: NetworkConfiguration = read_network(text, "<java>", None, values, name, version).conf
@@ -29,7 +28,7 @@ def read_network(
     text: str,
     source: str,
     path: Path | None,
-    values: Mapping[str, Any] | None,
+    values: Mapping[str, object] | None,
     name: str | int | None,
     version: str | None,
     *,

@@ -142,7 +142,7 @@ class Statements(Expressions):
         action = partial(self._loop, inner, label) if inner.type in _LOOPS else partial(self._run, inner)
         self._catching(action, lambda jump: jump.kind == "break" and jump.label == label)
 
-    def _catching(self, action: Callable[[], Any], lands: Callable[[Jump], bool]) -> Any:
+    def _catching(self, action: Callable[[], object], lands: Callable[[Jump], bool]) -> object:
         """Run ``action`` until it ends or makes a jump that ``lands`` here. Returns its value or the jump's."""
         since = len(self.pending)
         try:
@@ -197,7 +197,7 @@ class Statements(Expressions):
             condition = missing(node["condition"].children[0], node["condition"].children[0].brief)
         self.fork(condition, [partial(self._run, each) for each in options])
 
-    def _switch_expression(self, node: Node) -> Any:
+    def _switch_expression(self, node: Node) -> object:
         value, groups = self.evaluate(node["condition"]), node["body"].children
         if any(group.type in ("ERROR", "MISSING") for group in groups):
             raise ConversionError("syntax error in this switch")
@@ -227,7 +227,7 @@ class Statements(Expressions):
             return self.fork(unknown, [partial(enter, index) for index in sorted({*range(len(groups)), default})])
         return enter(next((index for index, each in enumerate(matches) if any(each)), default))
 
-    def _matches(self, value: Any, label: Node) -> Any:
+    def _matches(self, value: object, label: Node) -> object:
         is_enum = isinstance(value, Instance) or (isinstance(value, str) and type(value) is not str)
         if label.type == "identifier" and (is_enum or (isinstance(value, str) and not self._variable(label.text))):
             return label.text == (value.constant if isinstance(value, Instance) else str(value))
@@ -271,7 +271,7 @@ class Statements(Expressions):
                 return
             one_pass()
 
-    def _conditions(self, node: Node) -> Iterator[Any]:
+    def _conditions(self, node: Node) -> Iterator[object]:
         """True before each pass, or what keeps that from being known."""
         condition = node.get("condition")
         self._refuse_if_too_long(node)
@@ -285,7 +285,7 @@ class Statements(Expressions):
                 yield True
             self.execute_all(node.all("update"))
 
-    def _items(self, node: Node) -> Iterator[Any]:
+    def _items(self, node: Node) -> Iterator[object]:
         (variable,) = variables_of(node)
         items = self.evaluate(node["value"])
         if not isinstance(items, list | tuple | Unknown):

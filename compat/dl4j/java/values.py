@@ -85,7 +85,7 @@ def joined(values: Iterable[Any]) -> Unknown | None:
 class Array(list[Any]):
     """A Java array of the type ``element``."""
 
-    def __init__(self, items: Iterable[Any] = (), element: str = "") -> None:
+    def __init__(self, items: Iterable[object] = (), element: str = "") -> None:
         super().__init__(items)
         self.element = element
 
@@ -150,5 +150,5 @@ class LibraryClass:
 class Jump(Exception):
     """``break``, ``continue``, ``yield``, ``return`` or ``throw``, on its way to where it lands."""
 
-    def __init__(self, kind: str, node: Node, label: str | None = None, value: Any = None) -> None:
+    def __init__(self, kind: str, node: Node, label: str | None = None, value: object = None) -> None:
         self.kind, self.node, self.label, self.value = kind, node, label, value

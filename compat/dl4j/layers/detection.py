@@ -98,7 +98,7 @@ class Yolo2OutputLayer(NoParamLayer, package=f"{LAYERS}.objdetect"):
         self.lossPositionScale.settle(release)
         self.lossClassPredictions.settle(release)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return super().to_json() | {"boundingBoxes": array_to_json(self.boundingBoxes)}
 
     def output_type(self, given: InputType, release: Release) -> InputType:

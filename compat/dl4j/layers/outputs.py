@@ -137,7 +137,7 @@ class RnnOutputLayer(BaseOutputLayer, wrapper="rnnoutput"):
 
     rank, layout_field, inherits_mask = 3, "rnnDataFormat", False
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {"rnnDataFormat": RNNFormat.NCW.value} | super().to_json()  # DL4J cannot train it without one
 
 
@@ -176,7 +176,7 @@ class CnnLossLayer(BaseLossLayer):
 
     rank, layout_field = 4, "format"
 
-    def start_builder(self, arguments: tuple[Any, ...]) -> None:
+    def start_builder(self, arguments: tuple[object, ...]) -> None:
         super().start_builder(arguments)
         if not arguments:
             self.activationFn = ActivationIdentity()

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -153,7 +153,7 @@ class VolumePreProcessor(ImagePreProcessor, abstract=True):
     isNCDHW: bool = option(True, "ncdhw", key="isNCDHW")
     volume_signatures: ClassVar[tuple[str, ...]] = ("inputDepth inputHeight inputWidth numChannels isNCDHW",)
 
-    def take_arguments(self, signatures: tuple[str, ...], arguments: tuple[Any, ...]) -> None:
+    def take_arguments(self, signatures: tuple[str, ...], arguments: tuple[object, ...]) -> None:
         flagged = tuple(value == "NCDHW" if isinstance(value, str) else value for value in arguments)
         super().take_arguments((*self.volume_signatures, "inputDepth inputHeight inputWidth"), flagged)
 

@@ -56,7 +56,7 @@ class SameDiffLayer(FeedForwardLayer, abstract=True):
     def defects(self, release: Release) -> list[str]:
         return ["doubles this layer's gradient"] if release.doubles_samediff_gradients else []
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         activation = next((name for name in ActivationName if IActivation.coerce(name) == self.activationFn), None)
         names = {"activation": activation, "weightInit": self.weightInitFn and self.weightInitFn.enum()}
         return super().to_json() | {key: str(name) for key, name in names.items() if name}
@@ -100,7 +100,7 @@ class LocallyConnectedLayer(SameDiffLayer, abstract=True):
         options = self.affine_options(wiring, self.nIn * cells, self.nOut * cells / math.prod(self.sizes("stride")))
         return self.geometry(**options, zero_masked=False, transposed=wiring.release.locally_connected_transposes)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         layer = self.geometry()
         lows, highs = zip(*layer.pads((1, *layer.sizes, 1)), strict=True)
         sizes = {name: self.sizes(name) for name in ("kernel", "stride", "dilation", "inputSize")}

@@ -18,7 +18,7 @@ class BorderLayer(NoParamLayer, abstract=True):
 
     cells_field: ClassVar[str]
 
-    def take_arguments(self, signatures: tuple[str, ...], arguments: tuple[Any, ...]) -> None:
+    def take_arguments(self, signatures: tuple[str, ...], arguments: tuple[object, ...]) -> None:
         if arguments and isinstance(arguments[0], str):
             self.dataFormat, *rest = arguments
             arguments = tuple(rest)

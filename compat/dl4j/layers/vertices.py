@@ -415,7 +415,7 @@ class AttentionVertex(GraphVertex):
     def on_projectInput(self, project: bool) -> None:
         self.held_layer.projectInput = project
 
-    def on_weightInit(self, scheme: Any) -> None:
+    def on_weightInit(self, scheme: object) -> None:
         self.held_layer.weightInitFn = scheme
 
     def read_fields(self, data: dict[str, Any]) -> None:
@@ -423,7 +423,7 @@ class AttentionVertex(GraphVertex):
         skipped = (*self._OWN, "vertexparams", "datatype", "layername", "name", "pretrain")
         self.held_layer.read_fields({key: value for key, value in data.items() if key.lower() not in skipped})
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         shared = {key: value for key, value in self.held_layer.to_json().items() if key not in ("nin", "sizes")}
         return shared | super().to_json()
 

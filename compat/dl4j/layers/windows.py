@@ -51,7 +51,7 @@ class WindowLayer(Layer, abstract=True):
     axes: ClassVar[int] = 2
     AlgoMode: ClassVar[type[AlgoMode]] = AlgoMode
 
-    def start_builder(self, arguments: tuple[Any, ...]) -> None:
+    def start_builder(self, arguments: tuple[object, ...]) -> None:
         kinds = [argument for argument in arguments if isinstance(argument, str)]
         sizes = arguments[len(kinds) :]
         if self.axes > 1 and sizes and not any(hasattr(size, "__len__") for size in sizes):

@@ -45,7 +45,7 @@ class LineSearch(Static):
             state = optax.tree.where(fell, state, self.init(params))
         return jax.tree.map(lambda x: jnp.where(fell, x, 0), step), state
 
-    def _direction(self, step: Any, grad: Any, state: Any, params: Variables) -> tuple[Any, Any]:
+    def _direction(self, step: Any, grad: object, state: Any, params: Variables) -> tuple[object, object]:
         if not self.uses_updater:
             uphill, state = optax.scale_by_lbfgs(_LBFGS_PAIRS).update(grad, state, params)
             steepest = optax.tree.scale(1 / jnp.maximum(optax.tree.norm(grad), 1), grad)

@@ -208,7 +208,7 @@ def _channels_last(port: Input) -> Input:
     return replace(port, shape=port.shape and moved(port.shape), channels_first=False, other_shapes=others)
 
 
-def _stored_variables(conf: NetworkConfiguration, graph: Graph, flat: FlatLayout, weights: Any) -> tuple[Any, Any]:
+def _stored_variables(conf: NetworkConfiguration, graph: Graph, flat: FlatLayout, weights: object) -> tuple[Any, Any]:
     stored = flat.unflatten(weights)
     table = (f"{node}/{name}" for tree in stored for node in tree for name, x in tree[node].items() if not _finite(x))
     if broken := list(table):

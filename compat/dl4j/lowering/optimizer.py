@@ -118,7 +118,7 @@ class NetworkUpdater(Optimizer):
         return None if self.policy else rate
 
     def transformation(self, graph: Graph) -> Transformation:
-        def normalise(grads: Variables, params: Variables, *, batch_size: int, **extras: Any) -> Variables:
+        def normalise(grads: Variables, params: Variables, *, batch_size: int, **extras: object) -> Variables:
             grads = self._rescale(grads, batch_size)
             return grads | {
                 layer.node: layer.normalize(grads[layer.node]) for layer in self.layers if layer.node in grads
@@ -171,7 +171,7 @@ class NetworkUpdater(Optimizer):
         return UpdaterState(state, jnp.asarray(np.ones(())))
 
     def _apply_rules(
-        self, grads: Variables, state: UpdaterState, params: Any = None, *, clock: Clock, **extras: Any
+        self, grads: Variables, state: UpdaterState, params: object = None, *, clock: Clock, **extras: object
     ) -> tuple[Variables, UpdaterState]:
         factor = state.rate_factor if self.policy is None else state.rate_factor * self.policy.factor(clock.step)
         steps: Variables = {node: {} for node in grads}

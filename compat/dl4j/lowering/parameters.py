@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import NDArray
 
 from compat.common.errors import ConversionError, located
 from compat.common.limits import enforce
@@ -39,7 +38,7 @@ class FlatLayout:
         self.state_size = sum(entry.slot.size * entry.updater.slots for entry in self.entries)
         enforce("elements", self.size, "the number of parameters")
 
-    def unflatten(self, flat: Any) -> tuple[Tree, Tree]:
+    def unflatten(self, flat: object) -> tuple[Tree, Tree]:
         """``(params, statistics)`` from a vector of `size` values, as views of it where that is possible."""
         flat = np.asarray(flat).reshape(-1)
         self._require_size(flat.size, "parameters", lambda entry: 1)
@@ -52,16 +51,16 @@ class FlatLayout:
             start += slot.size
         return params, statistics
 
-    def table(self, *trees: Mapping[str, Mapping[str, Any]]) -> dict[tuple[str, str], NDArray[Any]]:
+    def table(self, *trees: Mapping[str, Mapping[str, Any]]) -> dict[tuple[str, str], np.ndarray]:
         """The arrays in DL4J's shapes, by layer and key, in flat order. Those that ``trees`` lack are zero."""
         return {(node, slot.key): _pack(slot, node, trees) for node, slot, _ in self.entries}
 
-    def flatten(self, *trees: Mapping[str, Mapping[str, Any]]) -> NDArray[Any]:
+    def flatten(self, *trees: Mapping[str, Mapping[str, object]]) -> np.ndarray:
         """The flat vector of ``trees``: a model's parameters and statistics, say, or a gradient."""
         parts = [_pack(slot, node, trees).ravel(slot.order) for node, slot, _ in self.entries]
         return np.concatenate(parts) if parts else np.zeros(0, "float32")
 
-    def flatten_state(self, model: Model) -> NDArray[Any]:
+    def flatten_state(self, model: Model) -> np.ndarray:
         """The flat updater state of a model that has its configuration's own updater."""
         held = updater_state(model.opt_state).slots
         flat, start = np.zeros(self.state_size, model.dtype), 0
@@ -71,7 +70,7 @@ class FlatLayout:
             start += slot.size
         return flat
 
-    def with_state(self, model: Model, flat: Any) -> Model:
+    def with_state(self, model: Model, flat: object) -> Model:
         """``model`` with the updater state ``flat``."""
         flat, state, start = np.asarray(flat).reshape(-1), updater_state(model.opt_state), 0
         self._require_size(flat.size, "values of updater state", lambda entry: entry.updater.slots)
@@ -118,10 +117,10 @@ def _entries(steps: tuple[Step, ...], release: Release) -> list[Entry]:
     return entries
 
 
-def _unpack(slot: Slot, values: NDArray[Any]) -> dict[str, Any]:
+def _unpack(slot: Slot, values: np.ndarray) -> dict[str, object]:
     return slot.unpack(values.reshape(slot.shape, order=slot.order))
 
 
-def _pack(slot: Slot, node: str, trees: tuple[Mapping[str, Mapping[str, Any]], ...]) -> NDArray[Any]:
+def _pack(slot: Slot, node: str, trees: tuple[Mapping[str, Mapping[str, object]], ...]) -> np.ndarray:
     arrays = {name: np.asarray(tree[node][name]) for tree in trees for name in slot.names if name in tree.get(node, {})}
     return np.asarray(slot.pack(arrays)) if arrays else np.zeros(slot.shape, "float16")  # widens to the others' type

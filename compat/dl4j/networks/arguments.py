@@ -20,7 +20,7 @@ class LayerWorkspaceMgr:
     noWorkspacesImmutable = noWorkspaces
 
 
-def split_flags(arguments: tuple[Any, ...]) -> tuple[list[bool], list[Any]]:
+def split_flags(arguments: tuple[object, ...]) -> tuple[list[bool], list[Any]]:
     """The booleans, with ``TrainingMode`` as one, and the rest but for workspaces."""
     flags, others = [], []
     for argument in arguments:
@@ -33,7 +33,7 @@ def split_flags(arguments: tuple[Any, ...]) -> tuple[list[bool], list[Any]]:
     return flags, others
 
 
-def is_array_list(given: Any) -> bool:
+def is_array_list(given: object) -> bool:
     """Whether this stands for an ``INDArray[]``, as opposed to the rows of one array."""
     if not isinstance(given, list | tuple):
         return False
@@ -52,11 +52,11 @@ def varargs(given: Any) -> list[Any]:
     return as_arrays(given[0]) if len(given) == 1 else list(given)
 
 
-def is_one_batch(data: Any) -> bool:
+def is_one_batch(data: object) -> bool:
     return isinstance(data, Examples | Batch)
 
 
-def is_iterator(data: Any) -> bool:
+def is_iterator(data: object) -> bool:
     """Whether this gives data sets: an iterator in Java's manner or in Python's, or a list of them."""
     if isinstance(data, list | tuple):
         return not is_one_batch(data) and bool(data) and all(map(is_one_batch, data))
@@ -78,13 +78,13 @@ def batches(data: Any) -> Iterator[Batch]:
         raise ValueError("the iterator has no data; a Python generator serves for only one pass")
 
 
-def rewind(data: Any) -> None:
+def rewind(data: object) -> None:
     """Reset ``data``, if it is an iterator that can be."""
     if hasattr(data, "reset") and getattr(data, "resetSupported", lambda: True)():
         data.reset()
 
 
-def _rest_of(iterator: Any) -> Iterator[Any]:
+def _rest_of(iterator: Any) -> Iterator[object]:
     if not iterator.hasNext():
         rewind(iterator)
     while iterator.hasNext():

@@ -33,7 +33,7 @@ class EarlyStoppingConfiguration:
             if name not in EarlyStoppingConfiguration.__dataclass_fields__:
                 raise AttributeError(f"EarlyStoppingConfiguration.Builder has no method {name!r}")
 
-            def setter(*values: Any) -> Any:
+            def setter(*values: object) -> Any:
                 listed = tuple(values[0]) if len(values) == 1 and isinstance(values[0], list) else values
                 setattr(self._draft, name, listed if name.endswith("Conditions") else values[0])
                 return self
@@ -81,7 +81,9 @@ class EarlyStoppingTrainer:
     ``listener`` may have ``onStart(conf, net)``, ``onEpoch(epoch, score, conf, net)`` and ``onCompletion(result)``.
     """
 
-    def __init__(self, conf: EarlyStoppingConfiguration, network: Any, data: Any, listener: Any = None) -> None:
+    def __init__(
+        self, conf: EarlyStoppingConfiguration, network: object, data: object, listener: object = None
+    ) -> None:
         if conf.scoreCalculator is None or conf.evaluateEveryNEpochs < 1:
             raise ValueError("early stopping needs a scoreCalculator, and evaluateEveryNEpochs of at least 1")
         if not conf.epochTerminationConditions and not conf.iterationTerminationConditions:
@@ -89,7 +91,7 @@ class EarlyStoppingTrainer:
         network = network if isinstance(network, Network) else MultiLayerNetwork(network)
         self._conf, self._network, self._data, self._listener = conf, network, data, listener
 
-    def setListener(self, listener: Any) -> None:
+    def setListener(self, listener: object) -> None:
         self._listener = listener
 
     def fit(self) -> EarlyStoppingResult:
@@ -98,7 +100,7 @@ class EarlyStoppingTrainer:
     def pretrain(self) -> EarlyStoppingResult:
         return self._train(self._network.pretrain)
 
-    def _train(self, train: Any) -> EarlyStoppingResult:
+    def _train(self, train: object) -> EarlyStoppingResult:
         conf, network = self._conf, self._network
         minimize = conf.scoreCalculator.minimizeScore() if hasattr(conf.scoreCalculator, "minimizeScore") else True
         for condition in (*conf.epochTerminationConditions, *conf.iterationTerminationConditions):
@@ -118,7 +120,7 @@ class EarlyStoppingTrainer:
                         return self._result(TerminationReason.EpochTerminationCondition, condition, epoch + 1)
         raise AssertionError("unreachable")
 
-    def _train_epoch(self, train: Any) -> Any:
+    def _train_epoch(self, train: Any) -> object:
         """Returns the condition that cut the epoch short, if one did."""
         network = self._network
         rewind(self._data)
@@ -144,14 +146,14 @@ class EarlyStoppingTrainer:
         self._tell("onEpoch", epoch, score, conf, network)
         return score
 
-    def _result(self, reason: TerminationReason, condition: Any, epochs: int) -> EarlyStoppingResult:
+    def _result(self, reason: TerminationReason, condition: object, epochs: int) -> EarlyStoppingResult:
         best = self._conf.modelSaver.getBestModel() if self._best >= 0 else None
         score = self._scores.get(self._best, math.nan)
         result = EarlyStoppingResult(reason, str(condition), self._scores, self._best, score, epochs, best)
         self._tell("onCompletion", result)
         return result
 
-    def _tell(self, event: str, *arguments: Any) -> None:
+    def _tell(self, event: str, *arguments: object) -> None:
         if hasattr(self._listener, event):
             getattr(self._listener, event)(*arguments)
 

@@ -39,7 +39,7 @@ class FineTuneConfiguration(Settings, Optimization, NetworkOptions):
     on_regularization = NetworkSettings.on_regularization
     on_dropout = Settings.on_dropOut
 
-    def on_dist(self, distribution: Any) -> None:
+    def on_dist(self, distribution: object) -> None:
         self.weightInitFn = WeightInitDistribution(distribution)
 
     def on_weightInit(self, scheme: Any) -> None:
@@ -75,7 +75,7 @@ class FineTuneConfiguration(Settings, Optimization, NetworkOptions):
         conf.settle(release)
         return conf
 
-    def _copy(self, names: Any, target: Any) -> None:
+    def _copy(self, names: Any, target: object) -> None:
         given = self.clone()
         for name in names:
             if getattr(given, name) is not None:
@@ -114,7 +114,7 @@ class FineTuneConfiguration(Settings, Optimization, NetworkOptions):
             setattr(layer, field, [*penalties, *(getattr(self.clone(), field) or ())])
         conf.settle(release)
 
-    def _kept_penalties(self, layer: Layer, field: str, release: Release) -> list[Any]:
+    def _kept_penalties(self, layer: Layer, field: str, release: Release) -> list[object]:
         l1, l2, decay = _PENALTIES[field]
         if self.useRegularization is False:
             return []

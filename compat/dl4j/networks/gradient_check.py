@@ -17,7 +17,7 @@ class CheckConfig:
         self.arguments: dict[str, Any] = {}
 
     def __getattr__(self, name: str) -> Callable[[Any], "CheckConfig"]:
-        def setter(value: Any) -> "CheckConfig":
+        def setter(value: object) -> "CheckConfig":
             self.arguments[{"inputs": "input", "print": "printResults"}.get(name, name)] = value
             return self
 
@@ -47,10 +47,10 @@ class GradientCheckUtil:
         minAbsoluteError: float = 1e-8,
         printResults: bool = False,
         exitOnFirstError: bool = False,
-        input: Any = None,
-        labels: Any = None,
-        inputMask: Any = None,
-        labelMask: Any = None,
+        input: object = None,
+        labels: object = None,
+        inputMask: object = None,
+        labelMask: object = None,
         subset: bool = False,
         maxPerParam: int = -1,
         excludeParams: Collection[str] | None = None,
@@ -79,7 +79,7 @@ class GradientCheckUtil:
         minAbsoluteError: float,
         printResults: bool,
         exitOnFirstError: bool,
-        input: Any,
+        input: object,
         rngSeed: int = 0,
     ) -> bool:
         """The same for the pretraining loss of a variational autoencoder, given its own input."""

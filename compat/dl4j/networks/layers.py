@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from compat.dl4j.conf.configuration import LayerVertex, MultiLayerConfiguration, NeuralNetConfiguration
 from compat.dl4j.networks.views import Gradient, Pair, Table, Vector, assign
 from compat.dl4j.parts.slots import Slot
+from functional.core.layer import Key
 from functional.layers.autoencoders import Pretrainable, TiedWeights, VariationalAutoencoder
 from functional.training.pretraining import pretrainable_within
 
@@ -96,7 +97,7 @@ class NetworkLayer:
     def setParamTable(self, table: Mapping[str, ArrayLike]) -> None:
         self.paramTable().update(table)
 
-    def getParam(self, key: str) -> NDArray[Any]:
+    def getParam(self, key: str) -> np.ndarray:
         return self.paramTable()[key]
 
     def setParam(self, key: str, values: ArrayLike) -> None:
@@ -121,23 +122,23 @@ class NetworkLayer:
         single._keep(single.model.replace(params=params, statistics=statistics))
         return single
 
-    def setInput(self, features: Any, workspaces: Any = None) -> None:
+    def setInput(self, features: object, workspaces: object = None) -> None:
         self.alone().setInput(features)
 
     def input(self) -> Any:
         return self.alone().getInput()
 
-    def setMaskArray(self, mask: Any) -> None:
+    def setMaskArray(self, mask: object) -> None:
         self.alone().setLayerMaskArrays(mask, None)
 
     def clear(self) -> None:
         self.alone().clear()
 
-    def activate(self, *arguments: Any) -> NDArray[Any]:
+    def activate(self, *arguments: object) -> np.ndarray:
         """``([input][, training])``: its output, in DL4J's layout."""
         return self.alone().feedForward(*arguments)[-1]
 
-    def backpropGradient(self, epsilon: Any, workspaces: Any = None) -> Pair:
+    def backpropGradient(self, epsilon: object, workspaces: object = None) -> Pair:
         """For errors in the shape of its last output: the `Gradient`, and the errors of its input."""
         gradient, inward = self.alone().backpropGradient(epsilon)
         flat = gradient.gradient()
@@ -146,7 +147,7 @@ class NetworkLayer:
         self._own_gradient = Gradient(flat if self._gradient_view is None else self._gradient_view, self._place()[1])
         return Pair(self._own_gradient, inward)
 
-    def setBackpropGradientsViewArray(self, array: NDArray[Any]) -> None:
+    def setBackpropGradientsViewArray(self, array: np.ndarray) -> None:
         """Have `backpropGradient` write into ``array``."""
         if array.size != self.numParams():
             raise ValueError(f"layer {self._name!r} has {self.numParams()} gradients, not {array.size}")
@@ -160,14 +161,14 @@ class NetworkLayer:
     def getGradientsViewArray(self) -> Vector:
         return self._network.getGradientsViewArray()[self._place()[0]]
 
-    def rnnTimeStep(self, features: Any, workspaces: Any = None) -> NDArray[Any]:
+    def rnnTimeStep(self, features: object, workspaces: object = None) -> np.ndarray:
         single = self.alone()
         single.rnnSetPreviousState(0, self.rnnGetPreviousState())
         output = single.rnnTimeStep(features)
         self.rnnSetPreviousState(single.rnnGetPreviousState(0))
         return output
 
-    def rnnGetPreviousState(self) -> Mapping[str, NDArray[Any]]:
+    def rnnGetPreviousState(self) -> Mapping[str, np.ndarray]:
         return self._network.rnnGetPreviousState(self._name)
 
     def rnnSetPreviousState(self, state: Mapping[str, ArrayLike]) -> None:
@@ -194,16 +195,16 @@ class NetworkLayer:
         """That of the network's last update."""
         return self._network.score()
 
-    def reconstruct(self, features: Any) -> NDArray[Any]:
+    def reconstruct(self, features: object) -> np.ndarray:
         """``features`` ``[batch, nIn]``, encoded and decoded with no sampling."""
         return self._call(Pretrainable, _reconstruction, features, "nIn")
 
-    def encode(self, features: Any, *options: Any) -> NDArray[Any]:
+    def encode(self, features: object, *options: object) -> np.ndarray:
         return self.activate(features)
 
     propUp = encode
 
-    def decode(self, hidden: Any, *options: Any) -> NDArray[Any]:
+    def decode(self, hidden: Any, *options: Any) -> np.ndarray:
         """An RBM's or an autoencoder's visible values, ``[batch, nIn]``."""
         return self._call(TiedWeights, _visible, hidden, "nOut")
 
@@ -212,27 +213,27 @@ class NetworkLayer:
     def hasLossFunction(self) -> bool:
         return not self._operation(VariationalAutoencoder).distribution.is_normalized
 
-    def reconstructionLogProbability(self, features: Any, numSamples: int) -> NDArray[Any]:
+    def reconstructionLogProbability(self, features: object, numSamples: int) -> np.ndarray:
         """The mean of ``log p(x | code)`` over so many codes drawn for each example, ``[batch, 1]``."""
         if self.hasLossFunction() or numSamples < 1:
             raise ValueError("this needs a sample or more, and a distribution; for a loss, use reconstructionError")
         return -self._call(VariationalAutoencoder, _expected_cost, features, "nIn", numSamples)[:, None]
 
-    def reconstructionProbability(self, features: Any, numSamples: int) -> NDArray[Any]:
+    def reconstructionProbability(self, features: object, numSamples: int) -> np.ndarray:
         """The exponential of `reconstructionLogProbability`, in float64."""
         return np.asarray(np.exp(self.reconstructionLogProbability(features, numSamples), dtype=float))
 
-    def reconstructionError(self, features: Any) -> NDArray[Any]:
+    def reconstructionError(self, features: object) -> np.ndarray:
         """The loss between each example and the decoding of its mean code, ``[batch, 1]``."""
         if not self.hasLossFunction():
             raise ValueError("this needs a loss function; for a distribution, use reconstructionLogProbability")
         return self._call(VariationalAutoencoder, _cost_at_mean, features, "nIn")[:, None]
 
-    def generateAtMeanGivenZ(self, codes: Any) -> NDArray[Any]:
+    def generateAtMeanGivenZ(self, codes: object) -> np.ndarray:
         """The mean of the data for ``codes`` ``[batch, nOut]``."""
         return self._call(VariationalAutoencoder, _generated, codes, "nOut", False)
 
-    def generateRandomGivenZ(self, codes: Any, workspaces: Any = None) -> NDArray[Any]:
+    def generateRandomGivenZ(self, codes: object, workspaces: object = None) -> np.ndarray:
         """A sample of the data for ``codes`` ``[batch, nOut]``."""
         return self._call(VariationalAutoencoder, _generated, codes, "nOut", True)
 
@@ -242,7 +243,9 @@ class NetworkLayer:
             raise ValueError(f"layer {self._name!r} is a {self.__class__.__name__}, which does not have this method")
         return found
 
-    def _call(self, kind: type[Pretrainable], function: Any, rows: Any, size: str, *options: Any) -> NDArray[Any]:
+    def _call(
+        self, kind: type[Pretrainable], function: object, rows: object, size: str, *options: object
+    ) -> np.ndarray:
         layer, model = self._operation(kind), self._network._in_mode(True)
         rows, width = np.atleast_2d(np.asarray(rows, model.dtype)), getattr(self.record, size)
         if rows.shape[1:] != (width,):
@@ -252,27 +255,27 @@ class NetworkLayer:
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
-def _compiled(function: Any, layer: Any, options: tuple[Any, ...], *arguments: Any) -> Any:
+def _compiled(function: Any, layer: Any, options: tuple[Any, ...], *arguments: Any) -> object:
     return function(layer, *arguments, *options)
 
 
-def _reconstruction(layer: Any, params: Any, x: Any, key: Any) -> Any:
+def _reconstruction(layer: Any, params: Any, x: Any, key: Key) -> object:
     return layer.reconstruct(params, x)
 
 
-def _visible(layer: Any, params: Any, h: Any, key: Any) -> Any:
+def _visible(layer: Any, params: Any, h: Any, key: Any) -> object:
     z = layer.down(params, h)
     return layer.visible.value(z, key) if hasattr(layer, "visible") else layer.activation(z)
 
 
-def _expected_cost(layer: Any, params: Any, x: Any, key: Any, samples: int) -> Any:
+def _expected_cost(layer: Any, params: Any, x: Any, key: Any, samples: int) -> object:
     return layer.expected_cost(params, x, key, samples)
 
 
-def _cost_at_mean(layer: Any, params: Any, x: Any, key: Any) -> Any:
+def _cost_at_mean(layer: Any, params: Any, x: Any, key: Key) -> object:
     return layer.distribution.cost(layer.decode(params, layer.apply(params, x)), x)
 
 
-def _generated(layer: Any, params: Any, codes: Any, key: Any, random: bool) -> Any:
+def _generated(layer: Any, params: Any, codes: Any, key: Any, random: bool) -> object:
     z = layer.decode(params, codes)
     return layer.distribution.sample(z, key) if random else layer.distribution.mean(z)

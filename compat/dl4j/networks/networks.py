@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compat.common.errors import ConversionError
 from compat.common.sources import SourceFile
@@ -64,7 +63,7 @@ class Network(Training):
         """A layer's ``nIn``, or 0 if it has none."""
         return int(getattr(self.getLayer(layer).record, "nIn", 0))
 
-    def summary(self, *inputTypes: Any) -> str:
+    def summary(self, *inputTypes: object) -> str:
         """A table of the layers and vertices. Input types fill in the sizes that the configuration leaves open."""
         model, types = self.model, [kind for kind in _types(inputTypes) if kind is not None]
         if types:
@@ -86,7 +85,7 @@ class Network(Training):
 
     # Evaluation
 
-    def doEvaluation(self, data: Any, *evaluations: Any) -> JavaList[Any]:
+    def doEvaluation(self, data: object, *evaluations: object) -> JavaList[Any]:
         """Give each evaluation the first output's labels and predictions for all of ``data``."""
         given = JavaList(evaluations[0] if len(evaluations) == 1 and isinstance(evaluations[0], list) else evaluations)
         self._evaluate(data, {0: given})
@@ -102,10 +101,10 @@ class Network(Training):
     def evaluateRegression(self, data: Any, columnNames: Any = None) -> Any:
         return self.doEvaluation(data, RegressionEvaluation(*columnNames or ()))[0]
 
-    def evaluateROC(self, data: Any, rocThresholdSteps: int = 0) -> Any:
+    def evaluateROC(self, data: object, rocThresholdSteps: int = 0) -> Any:
         return self.doEvaluation(data, ROC(rocThresholdSteps))[0]
 
-    def evaluateROCMultiClass(self, data: Any, rocThresholdSteps: int = 0) -> Any:
+    def evaluateROCMultiClass(self, data: object, rocThresholdSteps: int = 0) -> Any:
         return self.doEvaluation(data, ROCMultiClass(rocThresholdSteps))[0]
 
     def _evaluate(self, data: Any, evaluations: Mapping[int, Any]) -> Mapping[int, Any]:
@@ -143,7 +142,7 @@ class Network(Training):
         size = f"{self.getNumLayers()} layers, {self.numParams():,} parameters" if self.isInitCalled() else "not built"
         return f"<{type(self).__name__}: {size}>"
 
-    def _without_meaning(self, *arguments: Any) -> None:
+    def _without_meaning(self, *arguments: object) -> None:
         """Accepted, and without meaning here."""
 
     initGradientsView = setCacheMode = clearLayersStates = close = _without_meaning
@@ -168,7 +167,7 @@ class MultiLayerNetwork(Network):
             if spec is not None and len(spec.shape) != 3:
                 raise WindowError(f"truncated BPTT needs a sequence of labels, not {list(np.shape(labels))}")
 
-    def setInput(self, features: Any, workspaces: Any = None) -> None:
+    def setInput(self, features: object, workspaces: object = None) -> None:
         self.setInputs([np.asarray(features)] if features is not None else [])
 
     def getInput(self) -> Any:
@@ -179,7 +178,7 @@ class MultiLayerNetwork(Network):
     def getLabels(self) -> Any:
         return next(iter(self._stored.labels), None)
 
-    def output(self, features: Any, *arguments: Any) -> NDArray[Any]:
+    def output(self, features: Any, *arguments: Any) -> np.ndarray:
         """``(features[, train][, featuresMask, labelsMask])`` or ``(iterator[, train])``: the last layer's output."""
         flags, masks = split_flags(arguments)
         mask, label_mask = (*masks, None, None)[:2]
@@ -187,23 +186,23 @@ class MultiLayerNetwork(Network):
             return self._all_outputs(features, any(flags))[0]
         return self._outputs(features, mask, label_mask, any(flags))[0]
 
-    def activate(self, *arguments: Any) -> NDArray[Any]:
+    def activate(self, *arguments: object) -> np.ndarray:
         """``([features][, train])``: `output`, by its name on a layer."""
         flags, given = split_flags(arguments)
         return self.output(given[0] if given else self.getInput(), any(flags))
 
-    def feedForward(self, *arguments: Any) -> JavaList[NDArray[Any]]:
+    def feedForward(self, *arguments: object) -> JavaList[np.ndarray]:
         """``([features][, train[, clearInputs]][, featuresMask, labelsMask])``: the input and each layer's output."""
         return self.feedForwardToLayer(self.getnLayers() - 1, *arguments)
 
-    def feedForwardToLayer(self, layer: int, *arguments: Any) -> JavaList[NDArray[Any]]:
+    def feedForwardToLayer(self, layer: int, *arguments: object) -> JavaList[np.ndarray]:
         """`feedForward`, up to and including ``layer``."""
         flags, arrays = split_flags(arguments)
         features, mask = (*arrays, None, None)[:2]
         names = self._layer_names()[: self._layer_names().index(self._layer_name(layer)) + 1]
         return JavaList(self._activations(features, any(flags[:1]), names, masks=mask)[0].values())
 
-    def activateSelectedLayers(self, first: int, last: int, features: Any) -> NDArray[Any]:
+    def activateSelectedLayers(self, first: int, last: int, features: object) -> np.ndarray:
         """The output of layer ``last``, given the input of layer ``first``."""
         self._layer_name(first), self._layer_name(last)
         return self.part(first, last + 1).output(features)
@@ -230,23 +229,25 @@ class MultiLayerNetwork(Network):
         """``(dataSet)`` or ``(features, labels)``."""
         return float(self.evaluate(data[0] if len(data) == 1 else DataSet(*data)).f1())
 
-    def calculateGradients(self, features: Any, labels: Any, fMask: Any = None, labelMask: Any = None) -> Pair:
+    def calculateGradients(
+        self, features: object, labels: object, fMask: object = None, labelMask: object = None
+    ) -> Pair:
         """The `Gradient` of the parameters and that of the features, both of the loss summed over the examples."""
         (inward,) = self._compute_gradient(Batch(features, labels, fMask, labelMask))
         return Pair(self.gradient(), inward)
 
-    def backpropGradient(self, epsilon: Any, workspaces: Any = None) -> Pair:
+    def backpropGradient(self, epsilon: object, workspaces: object = None) -> Pair:
         """For external errors in the shape of the last output: the `Gradient`, and the errors of the input."""
         (inward,) = self._backpropagate(as_arrays(epsilon))
         return Pair(self.gradient(), inward)
 
-    def rnnTimeStep(self, features: Any, workspace: Any = None) -> NDArray[Any]:
+    def rnnTimeStep(self, features: object, workspace: object = None) -> np.ndarray:
         """The output for the next steps ``[batch, nIn, time]``, or one step ``[batch, nIn]``, from the stored state."""
         return self._time_step(as_arrays(features))[0]
 
     def rnnActivateUsingStoredState(
-        self, features: Any, training: bool = False, storeLastForTBPTT: bool = False
-    ) -> JavaList[NDArray[Any]]:
+        self, features: object, training: bool = False, storeLastForTBPTT: bool = False
+    ) -> JavaList[np.ndarray]:
         """`feedForward` from the stored state, which stays as it is."""
         return JavaList(self._activations_from_state(features, training, storeLastForTBPTT).values())
 
@@ -289,13 +290,13 @@ class ComputationGraph(Network):
     def getVertices(self) -> JavaList[NetworkLayer]:
         return JavaList(map(self.getVertex, self._conf.vertices))
 
-    def setInput(self, index: int, features: Any) -> None:
+    def setInput(self, index: int, features: object) -> None:
         self._store(inputs=self._with_item(self._stored.inputs, index, features, "input"))
 
-    def setLabel(self, index: int, labels: Any) -> None:
+    def setLabel(self, index: int, labels: object) -> None:
         self._store(labels=self._with_item(self._stored.labels, index, labels, "label"))
 
-    def _with_item(self, arrays: list[Any], index: int, array: Any, what: str) -> list[Any]:
+    def _with_item(self, arrays: list[Any], index: int, array: object, what: str) -> list[object]:
         names = self._names(what)
         if not 0 <= index < len(names):
             raise ValueError(f"there is no {what} {index}; the {len(names)} of them are for {names}")
@@ -310,7 +311,7 @@ class ComputationGraph(Network):
     def getInputs(self) -> JavaList[Any]:
         return JavaList(self._stored.inputs)
 
-    def output(self, *arguments: Any) -> JavaList[NDArray[Any]]:
+    def output(self, *arguments: Any) -> JavaList[np.ndarray]:
         """A list with each output, in the order of ``setOutputs``.
 
         Takes ``([train,] inputs...)``, ``([train,] [inputs], [inputMasks][, [labelMasks]])``, ``(iterator)``, or
@@ -329,18 +330,20 @@ class ComputationGraph(Network):
                 return JavaList(self._outputs(inputs, mask, label_mask, training))
         return JavaList(self._outputs(tuple(given), training=training))
 
-    def _outputs(self, inputs: Any, masks: Any = None, label_masks: Any = None, training: bool = False) -> Arrays:
+    def _outputs(
+        self, inputs: object, masks: object = None, label_masks: object = None, training: bool = False
+    ) -> Arrays:
         outputs = super()._outputs(inputs, masks, label_masks, training)
         self.clearLayerMaskArrays()  # a graph's stored masks serve for one output
         return outputs
 
-    def outputSingle(self, *arguments: Any) -> NDArray[Any]:
+    def outputSingle(self, *arguments: object) -> np.ndarray:
         """`output`, for a graph that has just one."""
         if self.getNumOutputArrays() != 1:
             raise ValueError(f"outputSingle needs a graph with one output, not {self._conf.networkOutputs}: use output")
         return self.output(*arguments)[0]
 
-    def feedForward(self, *arguments: Any) -> JavaMap[str, NDArray[Any]]:
+    def feedForward(self, *arguments: object) -> JavaMap[str, np.ndarray]:
         """``([inputs][, layerTillIndex][, train[, clearInputs]])``: every input and activation, by name."""
         flags, given = split_flags(arguments)
         last = next((item for item in given if isinstance(item, int | np.integer)), None)
@@ -351,7 +354,7 @@ class ComputationGraph(Network):
             names = [name for name in names if flags[2] or isinstance(self._conf.vertices[name], LayerVertex)]
         return self._activations(tuple(varargs(inputs)) or None, any(flags[:1]), names)[0]
 
-    def backpropGradient(self, *epsilons: Any) -> Gradient:
+    def backpropGradient(self, *epsilons: object) -> Gradient:
         """The gradient for external errors: one array for each output, in its shape."""
         self._backpropagate(varargs(epsilons), self._conf.tbpttBackLength if self._is_truncated else None)
         if self._is_truncated and not self._conf.release.flat_hyperparameters:
@@ -360,13 +363,13 @@ class ComputationGraph(Network):
         assert gradient is not None
         return gradient
 
-    def rnnTimeStep(self, *inputs: Any) -> JavaList[NDArray[Any]]:
+    def rnnTimeStep(self, *inputs: object) -> JavaList[np.ndarray]:
         """The outputs for the next steps ``[batch, nIn, time]``, or step ``[batch, nIn]``, from the stored state."""
         return JavaList(self._time_step(varargs(inputs)))
 
     def rnnActivateUsingStoredState(
-        self, inputs: Any, training: bool = False, storeLastForTBPTT: bool = False
-    ) -> JavaMap[str, NDArray[Any]]:
+        self, inputs: object, training: bool = False, storeLastForTBPTT: bool = False
+    ) -> JavaMap[str, np.ndarray]:
         """`feedForward` from the stored state, which stays as it is."""
         return self._activations_from_state(inputs, training, storeLastForTBPTT)
 
@@ -382,7 +385,7 @@ def _known_specs(graph: Any) -> dict[str, Any]:
         return {}
 
 
-def _kind(vertex: Any) -> str:
+def _kind(vertex: object) -> str:
     """The class of a layer or a vertex, followed by that of whatever it wraps."""
     record = vertex.held_layer if isinstance(vertex, LayerVertex) else vertex
     inner = next(iter(getattr(record, "parts", ())), None) or record.__dict__.get("underlying")

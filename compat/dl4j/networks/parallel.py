@@ -61,7 +61,7 @@ class ParallelWrapper:
         network._tell("onEpochEnd")
         network.incrementEpochCount()
 
-    def setListeners(self, *listeners: Any) -> None:
+    def setListeners(self, *listeners: object) -> None:
         self._network.setListeners(*listeners)
 
     def shutdown(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 import functional
 from compat.dl4j.networks.arguments import as_arrays, batches, varargs
@@ -23,8 +23,8 @@ from functional.model.inference import infer_from
 from functional.model.objective import total_penalty
 from functional.training.truncation import limit_backward, require_forward_only
 
-Arrays = list[NDArray[Any]]
-StateMap = JavaMap[str, NDArray[Any]]
+Arrays = list[np.ndarray]
+StateMap = JavaMap[str, np.ndarray]
 _STATE_KEYS = {"h": "prevAct", "c": "prevMem"}
 
 
@@ -57,13 +57,13 @@ class Passes(Holder):
         self._stored = Batch([], [], [], [])
         self._last_pass: LastPass | None = None
 
-    def setInputs(self, *inputs: Any) -> None:
+    def setInputs(self, *inputs: object) -> None:
         self._store(inputs=self._counted(varargs(inputs), "input"))
 
     def setLabels(self, *labels: Any) -> None:
         self._store(labels=self._counted(varargs(labels), "label"))
 
-    def setLayerMaskArrays(self, featureMasks: Any, labelMasks: Any) -> None:
+    def setLayerMaskArrays(self, featureMasks: object, labelMasks: object) -> None:
         masks = self._counted(as_arrays(featureMasks), "input mask"), self._counted(as_arrays(labelMasks), "label mask")
         self._store(input_mask=masks[0], label_mask=masks[1])
 
@@ -76,7 +76,7 @@ class Passes(Holder):
 
     getInputMiniBatchSize = batchSize
 
-    def _store(self, **fields: Any) -> None:
+    def _store(self, **fields: object) -> None:
         self._stored = self._stored._replace(**fields)
         if "inputs" in fields:
             self._last_pass = None
@@ -85,7 +85,7 @@ class Passes(Holder):
         graph = self.model.graph
         return [port.name for port in (graph.inputs if what.startswith("input") else graph.outputs)]
 
-    def _counted(self, arrays: list[Any], what: str) -> list[Any]:
+    def _counted(self, arrays: list[Any], what: str) -> list[object]:
         """``arrays``, if there is one for each input or output, or none at all."""
         names = self._names(what)
         if len(arrays) != len(names) and any(array is not None for array in arrays):
@@ -138,7 +138,9 @@ class Passes(Holder):
         if training and statistics and not self._conf.release.statistics_in_gradient:
             self._keep(self.model.replace(statistics=statistics))
 
-    def _outputs(self, inputs: Any, masks: Any = None, label_masks: Any = None, training: bool = False) -> Arrays:
+    def _outputs(
+        self, inputs: object, masks: object = None, label_masks: object = None, training: bool = False
+    ) -> Arrays:
         masks = self._stored.input_mask if masks is None else masks
         label_masks = self._counted(as_arrays(label_masks), "label mask") or self._stored.label_mask
         outputs, self._last_pass, _ = self._run(Batch(inputs, None, masks), training=training)
@@ -148,13 +150,19 @@ class Passes(Holder):
                 y *= mask if mask.ndim == y.ndim else np.expand_dims(mask, 1 if port.channels_first else -1)
         return outputs
 
-    def _all_outputs(self, data: Any, training: bool = False) -> Arrays:
+    def _all_outputs(self, data: object, training: bool = False) -> Arrays:
         parts = [self._outputs(b.inputs, b.input_mask, b.label_mask, training) for b in batches(data)]
         return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
     def _activations(
-        self, inputs: Any, training: bool, names: Sequence[str] | None = None, *, masks: Any = None, carry: Carry = None
-    ) -> tuple[JavaMap[str, NDArray[Any]], Carry]:
+        self,
+        inputs: object,
+        training: bool,
+        names: Sequence[str] | None = None,
+        *,
+        masks: object = None,
+        carry: Carry = None,
+    ) -> tuple[JavaMap[str, np.ndarray], Carry]:
         """The inputs, which are stored, and the activations of ``names``, or of everything; and the final state."""
         names = list(self._ports) if names is None else names
         if unknown := [name for name in names if name not in self._ports]:
@@ -169,7 +177,7 @@ class Passes(Holder):
 
     # Scores and gradients
 
-    def score(self, data: Any = None, training: bool = False) -> float:
+    def score(self, data: object = None, training: bool = False) -> float:
         """The loss on ``data``, with penalties; with no data, that of the last update or gradient."""
         if data is None:
             return float(self._score)
@@ -179,7 +187,7 @@ class Passes(Holder):
     def setScore(self, score: float) -> None:
         self._score = score
 
-    def scoreExamples(self, data: Any, addRegularizationTerms: bool = False) -> NDArray[Any]:
+    def scoreExamples(self, data: object, addRegularizationTerms: bool = False) -> np.ndarray:
         """Each example's loss, ``[examples, 1]``, for a data set or an iterator."""
         penalty = self.calcRegularizationScore() if addRegularizationTerms else 0
         parts = [np.asarray(differentiation.example_losses(self.model, self._named(batch))) for batch in batches(data)]
@@ -191,7 +199,7 @@ class Passes(Holder):
         with model.numerics.scope():
             return float(total_penalty(model.graph, model.params, Context(1, clock=model.clock)))
 
-    def computeGradientAndScore(self, workspaces: Any = None) -> None:
+    def computeGradientAndScore(self, workspaces: object = None) -> None:
         """Compute `gradient` and `score` for the stored inputs, labels and masks."""
         self._compute_gradient(self._stored)
 
@@ -201,7 +209,7 @@ class Passes(Holder):
             self._gradient = self._gradient()
         return self._gradient
 
-    def getGradientsViewArray(self) -> NDArray[Any]:
+    def getGradientsViewArray(self) -> np.ndarray:
         """The flat gradient, which from now on every new gradient overwrites."""
         self._gradient, self._gradient_is_lent = (gradient := self.gradient() or self._as_gradient()), True
         return gradient.gradient()
@@ -286,7 +294,7 @@ class Passes(Holder):
                 outputs[index] = y.squeeze(axis)
         return outputs
 
-    def _activations_from_state(self, inputs: Any, training: bool, store: bool) -> JavaMap[str, NDArray[Any]]:
+    def _activations_from_state(self, inputs: object, training: bool, store: bool) -> JavaMap[str, np.ndarray]:
         require_forward_only(self.model.graph)
         activations, final = self._activations(inputs, training, carry=self._carry)
         if store:
@@ -315,7 +323,7 @@ class Passes(Holder):
         """The state of every recurrent layer, by name."""
         return JavaMap({name: self.rnnGetPreviousState(name) for name in self._layer_names() if self._cells(name)})
 
-    def rnnSetPreviousStates(self, states: Mapping[Any, Mapping[str, ArrayLike]]) -> None:
+    def rnnSetPreviousStates(self, states: Mapping[object, Mapping[str, ArrayLike]]) -> None:
         self._carry = self._with_states(states)
 
     def _with_states(self, states: Mapping[Any, Mapping[str, ArrayLike]]) -> dict[str, Carry]:
@@ -362,6 +370,6 @@ def _with_backward_length(model: Model, steps: int | None) -> Model:
     return model if steps is None else model.replace(graph=limit_backward(model.graph, steps))
 
 
-def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+def difference(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, Any]:
     """One layer's arrays ``old``, less ``new``."""
     return {name: np.asarray(x) - np.asarray(new[name]) for name, x in old.items()}

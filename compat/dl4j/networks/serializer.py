@@ -39,11 +39,11 @@ class ModelSerializer:
         )
 
     @staticmethod
-    def restoreMultiLayerNetworkAndNormalizer(source: Any, loadUpdater: bool = True) -> Pair:
+    def restoreMultiLayerNetworkAndNormalizer(source: object, loadUpdater: bool = True) -> Pair:
         return _with_normalizer(MultiLayerNetwork.load(source, loadUpdater))
 
     @staticmethod
-    def restoreComputationGraphAndNormalizer(source: Any, loadUpdater: bool = True) -> Pair:
+    def restoreComputationGraphAndNormalizer(source: object, loadUpdater: bool = True) -> Pair:
         return _with_normalizer(ComputationGraph.load(source, loadUpdater))
 
     @staticmethod

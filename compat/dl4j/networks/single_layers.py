@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 from compat.dl4j.conf.configuration import MultiLayerConfiguration, NeuralNetConfiguration
 from compat.dl4j.layers.base import Layer
@@ -17,9 +17,9 @@ from compat.dl4j.schema.releases import NEWEST
 
 def instantiate(
     conf: NeuralNetConfiguration,
-    listeners: Any = None,
+    listeners: object = None,
     index: int = 0,
-    view: NDArray[Any] | None = None,
+    view: np.ndarray | None = None,
     initialize: bool = True,
     dataType: DataType | None = None,
 ) -> NetworkLayer:
@@ -42,16 +42,16 @@ class ParamInitializer:
         layer: Layer = (given.layer if isinstance(given, NeuralNetConfiguration) else given) or self.layer
         return layer.slots(NEWEST)
 
-    def numParams(self, conf: Any = None) -> int:
+    def numParams(self, conf: object = None) -> int:
         return sum(slot.size for slot in self._slots(conf))
 
-    def paramKeys(self, conf: Any = None) -> JavaList[str]:
+    def paramKeys(self, conf: object = None) -> JavaList[str]:
         return JavaList(slot.key for slot in self._slots(conf))
 
-    def weightKeys(self, conf: Any = None) -> JavaList[str]:
+    def weightKeys(self, conf: object = None) -> JavaList[str]:
         return JavaList(slot.key for slot in self._slots(conf) if slot.role == "weight")
 
-    def biasKeys(self, conf: Any = None) -> JavaList[str]:
+    def biasKeys(self, conf: object = None) -> JavaList[str]:
         return JavaList(slot.key for slot in self._slots(conf) if slot.role == "bias")
 
 

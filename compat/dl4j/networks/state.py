@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from compat.common.errors import ConversionWarning
 from compat.dl4j.conf.configuration import NetworkConfiguration, NeuralNetConfiguration
@@ -42,7 +42,7 @@ class Holder:
 
     configuration_class: ClassVar[type[NetworkConfiguration]]
 
-    def __init__(self, conf: Any, params: ArrayLike | None = None, *, bug_compatible: bool = False) -> None:
+    def __init__(self, conf: object, params: ArrayLike | None = None, *, bug_compatible: bool = False) -> None:
         """From a configuration, its JSON, or a `functional.Model` that was converted from DL4J."""
         model = conf if isinstance(conf, Model) else None
         if model is not None:
@@ -221,7 +221,7 @@ class Holder:
     def setParamTable(self, table: Mapping[str, ArrayLike]) -> None:
         self.paramTable().update(table)
 
-    def getParam(self, key: str) -> NDArray[Any]:
+    def getParam(self, key: str) -> np.ndarray:
         return self.paramTable()[key]
 
     def setParam(self, key: str, values: ArrayLike) -> None:
@@ -230,7 +230,7 @@ class Holder:
     def _flatten(self, model: Model) -> Vector:
         return self._layout.flatten(model.params, model.statistics).astype(model.dtype, copy=False)
 
-    def _with_params(self, model: Model, flat: NDArray[Any]) -> Model:
+    def _with_params(self, model: Model, flat: np.ndarray) -> Model:
         params, statistics = model.numerics.cast(self._layout.unflatten(np.array(flat, model.dtype)))
         return model.replace(params=overlay(model.params, params), statistics=overlay(model.statistics, statistics))
 
@@ -250,7 +250,7 @@ class Holder:
         twin._start()
         return twin
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self.clone()
 
     def _with_numbers_of(self, kind: type[Kind], conf: NetworkConfiguration, names: Sequence[str]) -> Kind:
@@ -280,7 +280,7 @@ class Holder:
     equals, __hash__ = __eq__, object.__hash__
 
 
-def _options_of(model: Model) -> dict[str, Any]:
+def _options_of(model: Model) -> dict[str, object]:
     """The options under which ``model`` was converted."""
     graph = model.graph
     parts = (part for node in graph.nodes for part in layers_within(node.layer))
@@ -293,10 +293,10 @@ def _rules(conf: NetworkConfiguration) -> list[type]:
     return [type(entry.updater) for entry in FlatLayout(conf).entries]
 
 
-def _outline(tree: Any) -> Any:
+def _outline(tree: object) -> object:
     leaves, structure = jax.tree.flatten(tree)
     return [leaf.shape for leaf in leaves], structure
 
 
-def _shapes(model: Model) -> Any:
+def _shapes(model: Model) -> object:
     return _outline((model.params, model.statistics))

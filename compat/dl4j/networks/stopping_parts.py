@@ -167,7 +167,7 @@ class ROCScoreCalculator(ClassificationScoreCalculator):
 
         AUC, AUPRC = ROC.Metric.AUROC, ROC.Metric.AUPRC
 
-    def __init__(self, kind: ROCType, *arguments: Any) -> None:
+    def __init__(self, kind: ROCType, *arguments: object) -> None:
         super().__init__(*(self.Metric.AUC, *arguments)[-2:])
         self._kind = kind
 
@@ -240,7 +240,7 @@ class LocalFileModelSaver(InMemoryModelSaver):
 
     _noun = "Model"
 
-    def __init__(self, directory: str | os.PathLike[str], encoding: Any = None) -> None:
+    def __init__(self, directory: str | os.PathLike[str], encoding: object = None) -> None:
         self._folder = Path(directory)
         self._folder.mkdir(parents=True, exist_ok=True)
 

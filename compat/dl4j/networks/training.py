@@ -62,7 +62,7 @@ class Training(Passes):
             case _:
                 raise TypeError("fit takes a data set, an iterator, or features and labels with both masks or neither")
 
-    def _fit_epoch(self, data: Any) -> None:
+    def _fit_epoch(self, data: object) -> None:
         self._tell("onEpochStart")
         procedure = self.model.procedure
         if isinstance(procedure, Pretraining):
@@ -123,12 +123,12 @@ class Training(Passes):
 
     # Pretraining
 
-    def pretrain(self, data: Any, numEpochs: int = 1) -> None:
+    def pretrain(self, data: object, numEpochs: int = 1) -> None:
         """`pretrainLayer` for each RBM and autoencoder in turn."""
         for name in pretrainable(self.model.graph):
             self.pretrainLayer(name, data, numEpochs)
 
-    def pretrainLayer(self, layer: int | str, data: Any, numEpochs: int = 1) -> None:
+    def pretrainLayer(self, layer: int | str, data: object, numEpochs: int = 1) -> None:
         """Train one layer on its own loss, from features, a data set or an iterator. Other layers are passed over."""
         name = self._layer_name(layer)
         if name not in pretrainable(self.model.graph):
@@ -186,11 +186,11 @@ class Training(Passes):
 
     # Listeners
 
-    def setListeners(self, *listeners: Any) -> None:
+    def setListeners(self, *listeners: object) -> None:
         """Replace the listeners. Each is a `TrainingListener`, or a function ``(network, iteration, epoch)``."""
         self._listeners = _checked_listeners(listeners)
 
-    def addListeners(self, *listeners: Any) -> None:
+    def addListeners(self, *listeners: object) -> None:
         self._listeners += _checked_listeners(listeners)
 
     def getListeners(self) -> JavaList[Any]:
@@ -213,7 +213,7 @@ class Updater:
         network = self._network
         return network._updater_state.lend(network.model) if network._layout.state_size else None
 
-    def setStateViewArray(self, *arguments: Any) -> None:
+    def setStateViewArray(self, *arguments: object) -> None:
         """``([network,] state[, initialize])``."""
         network, state = self._network, split_flags(arguments)[1][-1]
         network._keep(network._layout.with_state(network.model, state))
@@ -261,7 +261,7 @@ def _rated_updaters(layer: Layer) -> Iterable[RatedUpdater]:
         yield from _rated_updaters(part)
 
 
-def _checked_listeners(given: Sequence[Any]) -> JavaList[Any]:
+def _checked_listeners(given: Sequence[object]) -> JavaList[object]:
     listeners = JavaList(given[0] if len(given) == 1 and isinstance(given[0], Iterable) else given)
     for listener in filter(None, listeners):
         if isinstance(listener, type) or not (hasattr(listener, "iterationDone") or callable(listener)):

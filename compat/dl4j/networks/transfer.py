@@ -25,7 +25,7 @@ _RESET = ("iUpdater", "biasUpdater", "biasInit", "gainInit", "regularization", "
 class _Builder:
     """The source network is never changed. The new one has a fresh updater, and counts from 0."""
 
-    def __init__(self, source: Any, kind: type[Network]) -> None:
+    def __init__(self, source: object, kind: type[Network]) -> None:
         if not isinstance(source, kind):
             raise TypeError(f"{type(self).__qualname__} takes a {kind.__name__}, not a {type(source).__name__}")
         self._source, self._tuning = source, FineTuneConfiguration()
@@ -34,7 +34,7 @@ class _Builder:
         self._tuning = FineTuneConfiguration.coerce(tuning)
         return self
 
-    def validateOutputLayerConfig(self, setting: Any) -> Self:
+    def validateOutputLayerConfig(self, setting: object) -> Self:
         """Accepted, and without meaning here."""
         return self
 
@@ -81,13 +81,13 @@ class TransferLearning:
             self._frozen = layer
             return self
 
-        def nOutReplace(self, layer: int, nOut: int, scheme: Any, schemeNext: Any = None) -> Self:
+        def nOutReplace(self, layer: int, nOut: int, scheme: object, schemeNext: object = None) -> Self:
             """Re-create a layer with another ``nOut``, and the next with that ``nIn``, by a scheme or distribution."""
             self._source._layer_name(layer)
             self._sizes["nOut", layer] = nOut, _scheme(scheme), _scheme(schemeNext or scheme)
             return self
 
-        def nInReplace(self, layer: int, nIn: int, scheme: Any, distribution: Any = None) -> Self:
+        def nInReplace(self, layer: int, nIn: int, scheme: object, distribution: object = None) -> Self:
             """Re-create a layer with another ``nIn``."""
             self._source._layer_name(layer)
             self._sizes["nIn", layer] = nIn, _scheme(distribution or scheme), None
@@ -152,7 +152,7 @@ class TransferLearning:
             self._frozen = list(names[0] if len(names) == 1 and not isinstance(names[0], str) else names)
             return self
 
-        def nOutReplace(self, name: str, nOut: int, scheme: Any, schemeNext: Any = None) -> Self:
+        def nOutReplace(self, name: str, nOut: int, scheme: object, schemeNext: object = None) -> Self:
             """Re-create a layer with another ``nOut``, and the layers that read it with that ``nIn``."""
             source = self._source._conf
             readers = [
@@ -168,7 +168,7 @@ class TransferLearning:
                     self._later(self._recreate, reader, "nIn", nOut, _scheme(schemeNext or scheme), False)
             return self
 
-        def nInReplace(self, name: str, nIn: int, scheme: Any, distribution: Any = None) -> Self:
+        def nInReplace(self, name: str, nIn: int, scheme: object, distribution: object = None) -> Self:
             """Re-create a layer with another ``nIn``."""
             name = self._source._layer_name(name)
             return self._later(self._recreate, name, "nIn", nIn, _scheme(distribution or scheme), True)
@@ -179,25 +179,25 @@ class TransferLearning:
         def removeVertexAndConnections(self, name: str) -> Self:
             return self._forward("removeVertex", name, True)
 
-        def addLayer(self, name: str, layer: Layer, *inputs: Any) -> Self:
+        def addLayer(self, name: str, layer: Layer, *inputs: object) -> Self:
             """``(name, layer, [preprocessor,] inputs...)``."""
             return self._later(self._add_layer, name, Layer.coerce(layer).clone(), *inputs)
 
-        def addVertex(self, name: str, vertex: GraphVertex, *inputs: Any) -> Self:
+        def addVertex(self, name: str, vertex: GraphVertex, *inputs: object) -> Self:
             self._later(lambda: self._fresh.add(name))
             return self._forward("addVertex", name, vertex, *inputs)
 
-        def addInputs(self, *names: Any) -> Self:
+        def addInputs(self, *names: object) -> Self:
             return self._forward("addInputs", *names)
 
-        def setInputs(self, *names: Any) -> Self:
+        def setInputs(self, *names: object) -> Self:
             self._later(lambda: self._graph.graph.networkInputs.clear())
             return self.addInputs(*names)
 
-        def setInputTypes(self, *types: Any) -> Self:
+        def setInputTypes(self, *types: object) -> Self:
             return self._forward("setInputTypes", *types)
 
-        def setOutputs(self, *names: Any) -> Self:
+        def setOutputs(self, *names: object) -> Self:
             return self._forward("setOutputs", *names)
 
         def build(self) -> ComputationGraph:
@@ -209,14 +209,14 @@ class TransferLearning:
             _freeze(conf, _with_ancestors(conf, self._frozen))
             return self._network(ComputationGraph, conf, {n: n for n in conf.vertices if n not in self._fresh})
 
-        def _later(self, edit: Callable[..., object], *arguments: Any) -> Self:
+        def _later(self, edit: Callable[..., object], *arguments: object) -> Self:
             self._edits.append(lambda: edit(*arguments))
             return self
 
         def _forward(self, method: str, *arguments: Any) -> Self:
             return self._later(lambda: getattr(self._graph, method)(*arguments))
 
-        def _add_layer(self, name: str, layer: Layer, *inputs: Any) -> None:
+        def _add_layer(self, name: str, layer: Layer, *inputs: object) -> None:
             vertex = self._graph.addLayer(name, layer.clone(), *inputs).getVertices()[name]
             assert isinstance(vertex, LayerVertex)
             vertex.layerConf = self._tuning.configure(vertex.held_layer, self._graph.graph)
@@ -292,7 +292,7 @@ class TransferLearningHelper:
             return MultiDataSet(arrays, labels, None, label_masks)
         return DataSet(arrays[0], labels, None, label_masks)
 
-    def fitFeaturized(self, data: Any) -> None:
+    def fitFeaturized(self, data: object) -> None:
         """Train the unfrozen part on featurized data, and copy its parameters into the whole network."""
         self._unfrozen.fit(data)
         whole, part = self._network.model, self._unfrozen.model
@@ -302,13 +302,13 @@ class TransferLearningHelper:
             whole.replace(params=overlay(whole.params, params), statistics=overlay(whole.statistics, statistics))
         )
 
-    def outputFromFeaturized(self, features: Any) -> Any:
+    def outputFromFeaturized(self, features: object) -> Any:
         """The network's output; a list of them for a graph that is given a list."""
         output = self._unfrozen.output(features)
         return output[0] if isinstance(output, list) and not isinstance(features, list | tuple) else output
 
 
-def _scheme(given: Any) -> IWeightInit:
+def _scheme(given: object) -> IWeightInit:
     return WeightInitDistribution(given) if isinstance(given, Distribution) else IWeightInit.coerce(given)
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from compat.dl4j.parts.slots import Slot
 from compat.dl4j.schema.javalike import JavaMap
 from functional import Model
 
-Vector = NDArray[Any]
+Vector = np.ndarray
 
 
 class Mirror:
@@ -61,7 +61,7 @@ class Mirror:
             self._known = self._memory.tobytes()
 
 
-def assign(view: NDArray[Any], values: ArrayLike, what: str) -> None:
+def assign(view: np.ndarray, values: ArrayLike, what: str) -> None:
     """Copy ``values`` into ``view``. Their shapes may differ only by axes of size 1."""
     values = np.asarray(values)
     if values.squeeze().shape != view.squeeze().shape:
@@ -69,7 +69,7 @@ def assign(view: NDArray[Any], values: ArrayLike, what: str) -> None:
     view[...] = values.reshape(view.shape)
 
 
-class Table(JavaMap[str, NDArray[Any]]):
+class Table(JavaMap[str, np.ndarray]):
     """Views of the arrays in a flat vector, in DL4J's shapes. Setting an entry copies into it."""
 
     @classmethod
@@ -81,7 +81,7 @@ class Table(JavaMap[str, NDArray[Any]]):
             start += slot.size
         return cls(views)
 
-    def __missing__(self, key: str) -> NDArray[Any]:
+    def __missing__(self, key: str) -> np.ndarray:
         raise ValueError(f"there is no parameter {key!r}; the keys are {list(self)}")
 
     def __setitem__(self, key: str, values: ArrayLike) -> None:
@@ -112,7 +112,7 @@ class Gradient:
         """The arrays, by the keys of ``paramTable()``."""
         return self._table
 
-    def getGradientFor(self, key: str) -> NDArray[Any]:
+    def getGradientFor(self, key: str) -> np.ndarray:
         """One array."""
         return self._table[key]
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import auto
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,7 @@ class IActivation(Record, family="activation", package="org.nd4j.linalg.activati
     equivalent: ClassVar[activations.Activation | None] = None
 
     @classmethod
-    def coerce(cls, value: Any) -> Self:
+    def coerce(cls, value: object) -> Self:
         return cls.member(value)() if isinstance(value, str) else super().coerce(value)
 
     @classmethod

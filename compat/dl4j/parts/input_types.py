@@ -41,7 +41,7 @@ class InputType:
         return cls("RNN", (length if length > 0 else None, size), is_channels_first(convert(layout, RNNFormat | None)))
 
     @classmethod
-    def convolutional(cls, height: int, width: int, depth: int, layout: Any = None) -> Self:
+    def convolutional(cls, height: int, width: int, depth: int, layout: object = None) -> Self:
         """``[batch, depth, height, width]``, or in the given `CNN2DFormat`."""
         return cls("CNN", (height, width, depth), is_channels_first(convert(layout, CNN2DFormat | None)))
 
@@ -51,7 +51,7 @@ class InputType:
         return cls("CNNFlat", (height, width, depth))
 
     @classmethod
-    def convolutional3D(cls, *arguments: Any) -> Self:
+    def convolutional3D(cls, *arguments: object) -> Self:
         """``([format,] depth, height, width, channels)``. With no format, the channels are last."""
         layout, *sizes = arguments if len(arguments) == 5 else (CNN3DFormat.NDHWC, *arguments)
         if len(sizes) != 4:
@@ -65,7 +65,7 @@ class InputType:
         return cls.of_sizes((*shape[2:], *shape[1:2]), True)
 
     @classmethod
-    def inferInputTypes(cls, *arrays: Any) -> JavaList[Self]:
+    def inferInputTypes(cls, *arrays: object) -> JavaList[Self]:
         """The type of each array."""
         given = arrays[0] if len(arrays) == 1 and isinstance(arrays[0], list | tuple) else arrays
         return JavaList(map(cls.inferInputType, given))

@@ -30,7 +30,7 @@ class ILossFunction(Buildable, family="loss", package="org.nd4j.linalg.lossfunct
     independent_classes: ClassVar[bool] = False
 
     @classmethod
-    def coerce(cls, value: Any) -> Self:
+    def coerce(cls, value: object) -> Self:
         return cls.member(_LOSS_OF[LossFunction.valueOf(value)])() if isinstance(value, str) else super().coerce(value)
 
     @classmethod
@@ -111,7 +111,7 @@ class UnknownLoss(ILossFunction, abstract=True):
     def lower(self) -> losses.Loss:
         return RefusedLoss(self.reason)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return dict(self.stored)
 
 
@@ -141,7 +141,7 @@ class WeightedLoss(ILossFunction, abstract=True):
     def terms(self, z: Array, y: Array, activation: Activation) -> Array:
         return self.weighted(super().terms(z, y, activation))
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return super().to_json() | ({} if self.weights is None else {"weights": array_to_json(self.weights)})
 
 

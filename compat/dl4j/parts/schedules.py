@@ -155,7 +155,7 @@ class CycleSchedule(CountingSchedule):
     )
     ignored = ("stepsize", "increment")
 
-    def __init__(self, *arguments: Any, **values: Any) -> None:
+    def __init__(self, *arguments: object, **values: object) -> None:
         super().__init__(*arguments, **values)
         if self.initialLearningRate is None:
             self.initialLearningRate, self.annealingLength = self.maxLearningRate * 0.1, (self.cycleLength + 5) // 10
@@ -183,6 +183,6 @@ class Coefficient(ISchedule, abstract=True):
     """The type of a field that holds a schedule, but may be given a number."""
 
     @classmethod
-    def coerce(cls, value: Any) -> Self:
+    def coerce(cls, value: object) -> Self:
         schedule: Any = FixedSchedule(value) if isinstance(value, int | float) else ISchedule.coerce(value)
         return schedule  # type: ignore[no-any-return]

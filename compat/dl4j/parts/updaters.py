@@ -2,7 +2,7 @@
 
 import math
 from enum import auto
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -24,7 +24,7 @@ class IUpdater(Buildable, family="updater", package="org.nd4j.linalg.learning.co
     slots: ClassVar[int] = 0
 
     @classmethod
-    def coerce(cls, value: Any) -> Self:
+    def coerce(cls, value: object) -> Self:
         if isinstance(value, str):
             name = Updater.valueOf(value)
             return cls.member("NoOp" if name == Updater.NONE else name)()

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import auto
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -143,7 +143,7 @@ class IWeightInit(Record, family="weight initialisation", package="org.deeplearn
     uniform: ClassVar[bool] = False
 
     @classmethod
-    def coerce(cls, value: Any) -> "IWeightInit":
+    def coerce(cls, value: object) -> "IWeightInit":
         if isinstance(value, Distribution):
             return WeightInitDistribution(value)
         if not isinstance(value, str):
@@ -299,7 +299,7 @@ class RetiredScheme(IWeightInit, abstract=True):
 
     uniform = True
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return WeightInitXavierUniform().to_json()
 
 

@@ -17,7 +17,7 @@ class RecordBuilder:
 
     record: ClassVar[type["Buildable"]]
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: object) -> None:
         self.draft: Any = self.record.__new__(self.record)
         Record.__init__(self.draft)
         self.draft.start_builder(arguments)
@@ -51,7 +51,7 @@ class RecordBuilder:
         """The record. The builder can go on being used."""
         return self.draft.clone()
 
-    def _action(self, name: str) -> Callable[..., Any] | None:
+    def _action(self, name: str) -> Callable[..., object] | None:
         if hasattr(self.record, f"on_{name}"):
             action: Callable[..., Any] = getattr(self.draft, f"on_{name}")
             return action
@@ -59,7 +59,7 @@ class RecordBuilder:
             return lambda *values: setattr(self.draft, field.name, gather(values))
         return (lambda *values: None) if INERT.fullmatch(name.lower()) else None
 
-    def _chained(self, name: str, action: Callable[..., Any]) -> Callable[..., Self]:
+    def _chained(self, name: str, action: Callable[..., object]) -> Callable[..., Self]:
         def call(*arguments: Any) -> Any:
             with located(f"{type(self).__qualname__}.{name}"):
                 try:
@@ -88,6 +88,6 @@ class Buildable(Record):
         """A new ``Builder``."""
         return cls.Builder(*arguments)
 
-    def start_builder(self, arguments: tuple[Any, ...]) -> None:
+    def start_builder(self, arguments: tuple[object, ...]) -> None:
         """Take the arguments of the builder's constructor."""
         self.take_arguments(self.builder_signatures, arguments)

@@ -30,7 +30,7 @@ def to_yaml(data: dict[str, Any]) -> str:
     import yaml
 
     class Dumper(yaml.SafeDumper):
-        def ignore_aliases(self, data: Any) -> bool:
+        def ignore_aliases(self, data: object) -> bool:
             return True
 
     def represent(dumper: Any, mapping: dict[str, Any]) -> Any:
@@ -41,7 +41,7 @@ def to_yaml(data: dict[str, Any]) -> str:
     return yaml.dump(json.loads(json.dumps(data)), Dumper=Dumper, sort_keys=False)
 
 
-def _parse_json(text: str) -> Any:
+def _parse_json(text: str) -> object:
     data, end = json.JSONDecoder(strict=False).raw_decode(text, len(text) - len(text.lstrip()))
     if text[end:].strip():
         line = text.count("\n", 0, end) + 1
@@ -49,7 +49,7 @@ def _parse_json(text: str) -> Any:
     return data
 
 
-def _parse_yaml(text: str) -> Any:
+def _parse_yaml(text: str) -> object:
     import yaml
 
     class Loader(yaml.SafeLoader):
@@ -70,7 +70,7 @@ def _parse_yaml(text: str) -> Any:
         raise ConversionError(f"this is neither JSON nor YAML: {' '.join(str(error).split())}") from error
 
 
-def all_entries(data: Any, depth: int = 0) -> Iterator[tuple[Any, Any]]:
+def all_entries(data: object, depth: int = 0) -> Iterator[tuple[Any, Any]]:
     """Every key with its value, at any depth."""
     enforce("nesting", depth, "the nesting of the configuration")
     if isinstance(data, dict):

@@ -52,7 +52,7 @@ class JavaEnum(StrEnum):
         return name.removesuffix("_")
 
     @classmethod
-    def valueOf(cls, name: Any) -> Self:
+    def valueOf(cls, name: object) -> Self:
         """The member called ``name``, in any letter case."""
         for member in cls:
             if isinstance(name, str) and member.value.lower() == name.lower():

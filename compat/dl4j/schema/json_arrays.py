@@ -10,7 +10,7 @@ from compat.common.errors import ConversionError
 from compat.common.nd4j_arrays import read_array
 
 
-def array_from_json(data: dict[str, Any]) -> np.ndarray[Any, Any]:
+def array_from_json(data: dict[str, Any]) -> np.ndarray:
     """An array from any of the three forms that releases have written."""
     try:
         if "array" in data:
@@ -23,7 +23,7 @@ def array_from_json(data: dict[str, Any]) -> np.ndarray[Any, Any]:
         raise ConversionError(f"this array cannot be read: {error}") from error
 
 
-def array_to_json(values: Any) -> dict[str, Any]:
+def array_to_json(values: object) -> dict[str, Any]:
     """The newest form."""
     array = np.atleast_2d(np.asarray(values, float))
     return {"dataType": "DOUBLE", "shape": list(array.shape), "data": array.ravel().tolist()}

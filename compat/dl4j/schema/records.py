@@ -46,7 +46,7 @@ class Field:
 
 
 def option(
-    default: Any = None, *spellings: str, key: str | None = None, missing: Any = UNSET, written: bool = True
+    default: object = None, *spellings: str, key: str | None = None, missing: object = UNSET, written: bool = True
 ) -> Any:
     """Declare a field that needs more than a default.
 
@@ -94,7 +94,7 @@ class Record:
         elif cls.family and not abstract and cls.__module__.startswith("compat.dl4j."):
             cls.members.update({name.lower(): cls for name in (cls.__name__, wrapper) if name})
 
-    def __init__(self, *arguments: Any, **values: Any) -> None:
+    def __init__(self, *arguments: object, **values: object) -> None:
         self.__dict__.update({name: copy.deepcopy(field.default) for name, field in self.fields.items()})
         self.__dict__["calls"] = set()  # the builder methods used, from which the release is inferred
         self.take_arguments(self.signatures, arguments)
@@ -107,7 +107,7 @@ class Record:
         fields = ", ".join(f"``{name}``" for name, field in cls.fields.items() if field.written)
         return [inspect.cleandoc(cls.__doc__ or f"DL4J's ``{cls.__name__}``."), f"Fields: {fields or 'none'}."]
 
-    def take_arguments(self, signatures: tuple[str, ...], arguments: tuple[Any, ...]) -> None:
+    def take_arguments(self, signatures: tuple[str, ...], arguments: tuple[object, ...]) -> None:
         """Set the fields of the first signature that ``arguments`` fit in count and type."""
         failure = None
         for signature in signatures if arguments else ():
@@ -141,7 +141,7 @@ class Record:
             raise TypeError(f"{type(self).__name__} has no field {name!r}; it has {', '.join(self.fields)}")
         return field
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in self.fields:
             with located(name):
                 value = convert(value, self.fields[name].type)
@@ -172,7 +172,7 @@ class Record:
         return copy.deepcopy(self)
 
     @classmethod
-    def coerce(cls, value: Any) -> Self:
+    def coerce(cls, value: object) -> Self:
         """``value`` as a record of this class. Families extend this to accept their enums and shorthands."""
         if isinstance(value, cls):
             return value
@@ -225,7 +225,7 @@ class Record:
             elif data[key] and not INERT.fullmatch(str(key).lower()):
                 warn(f"{type(self).__name__} has no setting {key!r}; its value {_brief(data[key])} is ignored")
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         """This record in the newest dialect, ready for ``json.dumps``."""
         values = {field.json_key: getattr(self, name) for name, field in self.fields.items() if field.written}
         tag = {self.class_key: self.java_name} if self.family else {}
@@ -311,7 +311,7 @@ _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
-def _items(value: Any, nested: bool) -> list[Any]:
+def _items(value: object, nested: bool) -> list[object]:
     if isinstance(value, dict) and ({"data", "array", "dataBuffer"} & value.keys()):
         value = array_from_json(value)
     if hasattr(value, "__array__"):
@@ -321,7 +321,7 @@ def _items(value: Any, nested: bool) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _convert_map(value: Any, key_kind: Any, value_kind: Any) -> JavaMap[Any, Any]:
+def _convert_map(value: object, key_kind: object, value_kind: object) -> JavaMap[object, object]:
     if not isinstance(value, dict) and not (isinstance(value, tuple) and all(isinstance(x, tuple) for x in value)):
         raise ConversionError(f"expected a map, not {_brief(value)}")
     converted: JavaMap[Any, Any] = JavaMap()
@@ -345,7 +345,7 @@ def _declared_fields(cls: type[Record]) -> dict[str, Field]:
     return fields
 
 
-def _is_class_variable(annotation: Any) -> bool:
+def _is_class_variable(annotation: object) -> bool:
     origin: Any = get_origin(annotation)
     return origin is ClassVar
 
@@ -370,6 +370,6 @@ def _frozen(value: Any) -> Any:
     return value.value if isinstance(value, JavaEnum) else value
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."

@@ -163,7 +163,9 @@ class DataSource:
     args: Any = field(default_factory=dict)
 
 
-def define_py_data_sources2(train_list: Any, test_list: Any, module: Any, obj: Any, args: Any = None) -> None:
+def define_py_data_sources2(
+    train_list: object, test_list: object, module: object, obj: object, args: object = None
+) -> None:
     """Name the provider. ``module``, ``obj`` and ``args`` may each be a pair: for training, and for testing."""
     for position, (role, files) in enumerate({"train": train_list, "test": test_list}.items()):
         if files is not None:

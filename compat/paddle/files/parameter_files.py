@@ -27,11 +27,11 @@ _FIELD_NUMBERS = {
     "decay_rate_l1": 8, "dims": 9, "is_static": 18,
 }  # fmt: skip
 
-Stored = dict[str, tuple[Parameter | None, np.ndarray[Any, Any]]]
+Stored = dict[str, tuple[Parameter | None, np.ndarray]]
 """Flat values by name, each with its declaration if the archive has one."""
 
 
-def decode(data: bytes) -> np.ndarray[Any, Any]:
+def decode(data: bytes) -> np.ndarray:
     """The values in a parameter file, flat."""
     if data.startswith(b"version https://git-lfs"):
         raise ConversionError("it is a Git LFS pointer; fetch the file itself with `git lfs pull`")
@@ -48,7 +48,7 @@ def decode(data: bytes) -> np.ndarray[Any, Any]:
     return np.frombuffer(data, f"<f{width}", offset=_HEADER.size).copy()
 
 
-def encode(values: np.ndarray[Any, Any]) -> bytes:
+def encode(values: np.ndarray) -> bytes:
     """The inverse of `decode`, in single precision."""
     return _HEADER.pack(0, 4, values.size) + values.astype("<f4").tobytes()
 
@@ -67,7 +67,7 @@ def read_weights(weights: Any, wanted: Iterable[Parameter]) -> Values:
         return {name: fitted(parameter, *stored[name]) for name, parameter in parameters.items()}
 
 
-def fitted(parameter: Parameter, declared: Parameter | None, values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def fitted(parameter: Parameter, declared: Parameter | None, values: np.ndarray) -> np.ndarray:
     """``values``, which were saved as ``declared``, in the shape of the network's ``parameter``."""
     saved = declared.dims if declared else ()
     squeezed = {tuple(size for size in dims if size > 1) for dims in (saved, parameter.dims) if dims}

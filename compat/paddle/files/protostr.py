@@ -47,7 +47,7 @@ def parse(text: str) -> Message:
     return stack[0]
 
 
-def _scalar(text: str | None, word: str) -> Any:
+def _scalar(text: str | None, word: str) -> object:
     try:
         if text is not None:
             return codecs.escape_decode(re.sub(r"\\([^0-7abfnrtvx\\'\"])", r"\1", text).encode())[0].decode()
@@ -143,7 +143,7 @@ def _build(kind: type[Kind], message: Message, **known: Any) -> Kind:
 
 
 @cache
-def _declared(kind: Any) -> dict[str, tuple[Any, bool]]:
+def _declared(kind: Any) -> dict[str, tuple[object, bool]]:
     hints = get_type_hints(kind)
     return {field.name: (hints[field.name], field.default is MISSING) for field in fields(kind)}
 

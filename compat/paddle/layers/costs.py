@@ -88,7 +88,7 @@ def classification_cost(
     label: LayerOutput,
     weight: Weights = None,
     name: Name = None,
-    evaluator: Any = classification_error_evaluator,
+    evaluator: object = classification_error_evaluator,
     layer_attr: Extra = None,
     coeff: float = 1.0,
 ) -> LayerOutput:

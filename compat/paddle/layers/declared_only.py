@@ -25,7 +25,7 @@ def _refused(function: str, name: Name) -> Declaration:
 def _plain(function: str, size: int = 0) -> Callable[..., LayerOutput]:
     """A function for a layer with no parameters, of ``size`` or else as wide as its input."""
 
-    def declare(input: LayerOutput, *more: Any, name: Name = None, **options: Any) -> LayerOutput:
+    def declare(input: LayerOutput, *more: object, name: Name = None, **options: object) -> LayerOutput:
         others = (other for other in (*more, *options.values()) if isinstance(other, LayerOutput))
         return _refused(function, name).read(input, *others).declare(Unsupported, size or input.size, type=function)
 
@@ -38,7 +38,7 @@ lambda_cost, cross_entropy_with_selfnorm = _plain("lambda_cost", 1), _plain("cro
 
 
 def selective_fc_layer(
-    input: Any, size: int, *, name: Name = None, param_attr: Param = None, bias_attr: BiasAttr = None, **_: Any
+    input: object, size: int, *, name: Name = None, param_attr: Param = None, bias_attr: BiasAttr = None, **_: object
 ) -> LayerOutput:
     """Its matrices are ``[size, x.size]``."""
     layer = _refused("selective_fc_layer", name)
@@ -48,14 +48,14 @@ def selective_fc_layer(
 
 
 def nce_layer(
-    input: Any,
+    input: object,
     label: LayerOutput,
     num_classes: int | None = None,
     *,
     name: Name = None,
     param_attr: Param = None,
     bias_attr: BiasAttr = None,
-    **_: Any,
+    **_: object,
 ) -> LayerOutput:
     """Its matrices are ``[num_classes, x.size]``."""
     layer, classes = _refused("nce_layer", name), num_classes or label.size
@@ -78,7 +78,7 @@ def _convolved(x: LayerOutput, window: int, filters: int, options: dict[str, Any
     return filters * math.prod(sides), image["channels"]
 
 
-def conv_operator(img: LayerOutput, filter: LayerOutput, filter_size: int, num_filters: int, **options: Any) -> Term:
+def conv_operator(img: LayerOutput, filter: LayerOutput, filter_size: int, num_filters: int, **options: object) -> Term:
     """Its filters are an input."""
     current().refuse("conv_operator")
     return Term("conv", img, _convolved(img, filter_size, num_filters, options)[0], second=filter)

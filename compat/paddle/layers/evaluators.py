@@ -13,7 +13,7 @@ from compat.paddle.schema.attributes import Name
 from compat.paddle.schema.declaration import require_layer
 from compat.paddle.schema.draft import LayerOutput, current
 
-Rows = np.ndarray[Any, Any]
+Rows = np.ndarray
 Weights = LayerOutput | None
 
 
@@ -150,7 +150,7 @@ class Chunk(Evaluator):
                 yield start, stop, steps[start][0]
 
 
-def _add(kind: type[Evaluator], name: Name, prefix: str, layers: list[Any], *options: Any) -> None:
+def _add(kind: type[Evaluator], name: Name, prefix: str, layers: list[Any], *options: object) -> None:
     draft, read = current(), [require_layer(layer) for layer in layers if layer is not None]
     evaluator = kind(draft.name(name, prefix), tuple(layer.full_name for layer in read), *options)
     draft.evaluators.append((evaluator, read))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -38,8 +37,8 @@ class GeneratedInput:
 
 
 def beam_search(
-    step: Callable[..., Any],
-    input: Any,
+    step: Callable[..., object],
+    input: object,
     bos_id: int,
     eos_id: int,
     beam_size: int,

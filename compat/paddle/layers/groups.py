@@ -117,14 +117,14 @@ def memory(
 
 
 def recurrent_group(
-    step: Callable[..., Any], input: Any, reverse: bool = False, name: Name = None, targetInlink: object = None
+    step: Callable[..., object], input: object, reverse: bool = False, name: Name = None, targetInlink: object = None
 ) -> Any:
     """The sequence, or several, of what ``step`` returns for each row of the sequences ``input``."""
     return declare_group(RecurrentGroup, step, listed(input), name, "recurrent_group", reversed=bool(reverse))
 
 
 def declare_group(
-    kind: type["RecurrentGroup"], step: Callable[..., Any], inputs: list[Any], name: Name, prefix: str, **own: Any
+    kind: type["RecurrentGroup"], step: Callable[..., object], inputs: list[Any], name: Name, prefix: str, **own: Any
 ) -> Any:
     """Call ``step`` once, with stand-ins for ``inputs``, and make a group of the layers that it declares."""
     draft, group = current(), Declaration(name, prefix)
@@ -189,7 +189,7 @@ class BootBias(Weighted):
     def apply(self, params: Params, like: Array) -> Array:
         return jnp.broadcast_to(self.activation(params["b"]), (like.shape[0], *params["b"].shape))
 
-    def output_mask(self, *inputs: Any) -> None:
+    def output_mask(self, *inputs: object) -> None:
         return None
 
 

@@ -99,7 +99,9 @@ def scaling_projection(input: LayerOutput, param_attr: Param = None) -> Term:
     return Term("scaling", input, require_layer(input).size, param_attr, lambda size: (1, 1))
 
 
-def dotmul_operator(a: Any = None, b: Any = None, scale: float = 1, *, x: Any = None, y: Any = None) -> Term:
+def dotmul_operator(
+    a: object = None, b: object = None, scale: float = 1, *, x: object = None, y: object = None
+) -> Term:
     """``scale * a * b``. ``x`` and ``y`` are older names of ``a`` and ``b``."""
     a, b = require_layer(a or x), require_layer(b or y)
     return Term("dot_mul", a, a.size, second=b, options={"dotmul_scale": float(scale)})
@@ -335,7 +337,7 @@ class Neighbours(Weighted):
 
 
 def concat_layer(
-    input: Any, act: Act = None, name: Name = None, layer_attr: Extra = None, bias_attr: BiasAttr = None
+    input: object, act: Act = None, name: Name = None, layer_attr: Extra = None, bias_attr: BiasAttr = None
 ) -> LayerOutput:
     """The columns of several layers, or of several projections, side by side."""
     layer, inputs = Declaration(name, "concat", layer_attr), listed(input)

@@ -11,10 +11,10 @@ from compat.paddle.schema.data_types import DataType
 from functional import Batch, Graph, Model, Signal
 
 Feeding = Mapping[str, int] | Sequence[str] | None
-Rows = np.ndarray[Any, Any]
+Rows = np.ndarray
 
 
-def batch_of(model: Model, samples: Sequence[Any], feeding: Feeding = None) -> Batch:
+def batch_of(model: Model, samples: Sequence[object], feeding: Feeding = None) -> Batch:
     """Paddle's samples as a batch for a converted model, with sequences padded to ``[batch, time, ...]`` and masked.
 
     A sample is a dict by data layer name, or a tuple whose order ``feeding`` gives: names, or a position for each name.
@@ -121,14 +121,14 @@ def _rows(column: Column, rows: list[Any]) -> Rows:
     return dense
 
 
-def _numbers(given: Any) -> Rows:
+def _numbers(given: object) -> Rows:
     array = np.asarray(given)
     if array.dtype.kind not in "biuf":
         raise ValueError("they hold something other than numbers")
     return array
 
 
-def _integers(given: Any, limit: int) -> Rows:
+def _integers(given: object, limit: int) -> Rows:
     array = _numbers(given)
     wrong = ~((array >= 0) & (array < limit) & (array == np.floor(array)))
     if wrong.any():

@@ -18,7 +18,7 @@ from functional.initializers import Normal, Uniform
 from functional.model import Model
 from functional.model.update import overlay, trainable
 
-Values = dict[str, np.ndarray[Any, Any]]
+Values = dict[str, np.ndarray]
 """Parameters by Paddle's names, in Paddle's layout."""
 
 
@@ -87,13 +87,13 @@ def parameters_of(model: Model) -> Values:
     return {slot.parameter.name: read_slot(model, slot) for slot in origin_of(model).slots}
 
 
-def read_slot(model: Model, slot: Slot) -> np.ndarray[Any, Any]:
+def read_slot(model: Model, slot: Slot) -> np.ndarray:
     """A copy of one parameter, in its declared shape."""
     tree = model.statistics if slot.use.statistic else model.params
     return np.array(slot.to_paddle(np.asarray(tree[slot.node][slot.key])), order="C")
 
 
-def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
+def with_parameters(model: Model, values: Mapping[str, object]) -> Model:
     """A converted model with some of its parameters replaced. ``values`` are as `parameters_of` gives them, or flat."""
     slots = {slot.parameter.name: slot for slot in origin_of(model).slots}
     if unknown := [name for name in values if name not in slots]:
@@ -102,7 +102,7 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
     return model.replace(params=overlay(model.params, params), statistics=overlay(model.statistics, statistics))
 
 
-def as_variables(slots: tuple[Slot, ...], values: Mapping[str, Any]) -> tuple[Variables, Variables]:
+def as_variables(slots: tuple[Slot, ...], values: Mapping[str, object]) -> tuple[Variables, Variables]:
     """Paddle's ``values`` as a model's parameters and statistics."""
     trees: tuple[Variables, Variables] = {}, {}
     for slot in slots:
@@ -111,7 +111,7 @@ def as_variables(slots: tuple[Slot, ...], values: Mapping[str, Any]) -> tuple[Va
     return trees
 
 
-def shaped(parameter: Parameter, values: Any) -> np.ndarray[Any, Any]:
+def shaped(parameter: Parameter, values: object) -> np.ndarray:
     """``values``, which must be flat or in the declared shape, as floating-point numbers in that shape."""
     array = np.asarray(values)
     if array.shape not in (parameter.shape, (parameter.size,)):
@@ -119,7 +119,7 @@ def shaped(parameter: Parameter, values: Any) -> np.ndarray[Any, Any]:
     return array.reshape(parameter.shape).astype(np.result_type(array.dtype, np.float32), copy=False)
 
 
-def draw(parameter: Parameter, seed: int) -> np.ndarray[Any, Any]:
+def draw(parameter: Parameter, seed: int) -> np.ndarray:
     """A parameter's first values. They depend on its name, and not on the other parameters."""
     rng = np.random.default_rng([seed % 2**64, zlib.crc32(parameter.name.encode(errors="replace"))])
     match parameter.initializer:

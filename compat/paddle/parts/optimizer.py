@@ -240,7 +240,7 @@ class PaddleOptimizer(Optimizer):
         square = state["square"] = b2 * state["square"] + (1 - b2) * g * g
         return jnp.sqrt(_warmed(b2, t)) / _warmed(b1, t) * mean / (jnp.sqrt(square) + self.epsilon)
 
-    def _averaged(self, windows: Windows, values: Any, updates: Array) -> Windows:
+    def _averaged(self, windows: Windows, values: object, updates: Array) -> Windows:
         assert self.averaging is not None
         count, longest = windows.count + 1, self.averaging.longest
         mean = jax.tree.map(lambda mean, value: mean + (value - mean) / count, windows.mean, values)
@@ -255,7 +255,7 @@ def _warmed(beta: float, t: Array) -> Array:
     return -jnp.expm1(t * jnp.log1p(beta - 1))
 
 
-def _decay(node: Node, key: str, clock: Clock, batch_size: int) -> list[Any]:
+def _decay(node: Node, key: str, clock: Clock, batch_size: int) -> list[object]:
     """A parameter's L1 and L2 rates on the scale of the summed gradient, or ``None`` where it has none."""
     penalties = [(p, 1 if p.per_example else batch_size) for p in node.penalties if key in p.names]
     rates = (

@@ -19,7 +19,7 @@ import numpy as np
 from compat.common.errors import warn
 
 
-def binary(stream: Any) -> Any:
+def binary(stream: object) -> Any:
     """The bytes behind ``stream``. Python 2 programs open binary files with ``"r"`` and ``"w"``."""
     if isinstance(stream, io.TextIOBase) and hasattr(stream, "buffer"):
         stream.flush()
@@ -27,7 +27,7 @@ def binary(stream: Any) -> Any:
     return stream
 
 
-def namespace(name: str, *contents: Mapping[str, Any]) -> ModuleType:
+def namespace(name: str, *contents: Mapping[str, object]) -> ModuleType:
     """A module that holds, and exports, ``contents``."""
     module, merged = ModuleType(name), {key: value for content in contents for key, value in content.items()}
     vars(module).update(merged, __all__=[key for key in merged if not key.startswith("_")])
@@ -69,16 +69,16 @@ def _round(number: Any, ndigits: int = 0) -> float:
     return float(rounded) if ndigits > 0 else _Rounded(rounded)
 
 
-def _listing(function: Callable[..., Any]) -> Callable[..., list[Any]]:
+def _listing(function: Callable[..., Any]) -> Callable[..., list[object]]:
     return lambda *arguments, **options: list(function(*arguments, **options))
 
 
-def _map(function: Any, *sequences: Any) -> list[Any]:
+def _map(function: Any, *sequences: Any) -> list[object]:
     rows = itertools.zip_longest(*sequences)
     return [function(*row) if function else row if len(row) > 1 else row[0] for row in rows]
 
 
-def _filter(function: Any, sequence: Any) -> Any:
+def _filter(function: Any, sequence: Any) -> object:
     kept = list(filter(function, sequence))
     return "".join(kept) if isinstance(sequence, str) else tuple(kept) if isinstance(sequence, tuple) else kept
 
@@ -90,7 +90,7 @@ def _ordering(cmp: Any = None, key: Any = None, reverse: bool = False) -> dict[s
     return {"key": (lambda x: compared(key(x))) if key else compared, "reverse": reverse}
 
 
-def _open(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
+def _open(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> object:
     """Python 2 reads any bytes as text."""
     if "b" not in mode and len(arguments) < 2:
         options = {"encoding": "utf-8", "errors": "surrogateescape"} | options
@@ -186,7 +186,7 @@ _CHANGED_MODULES: dict[str, Callable[[], ModuleType]] = {
 }
 
 
-def _import(name: str, scope: Any = None, local: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+def _import(name: str, scope: Any = None, local: Any = None, fromlist: Any = (), level: int = 0) -> object:
     package = (scope or {}).get("__package__")
     if package and not level and "absolute_import" not in scope and _has_sibling(package, name.partition(".")[0]):
         level = 1

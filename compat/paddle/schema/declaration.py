@@ -56,7 +56,7 @@ class Declaration:
                 self.links.append(Link(input_layer_name=require_layer(layer).full_name, **link))
         return self
 
-    def weigh(self, layer: LayerOutput, attr: Param, *dims: int, size: int = 0, **link: Any) -> "Declaration":
+    def weigh(self, layer: LayerOutput, attr: Param, *dims: int, size: int = 0, **link: object) -> "Declaration":
         """Add an input with a parameter of the shape ``dims``, or of ``size`` values and no declared shape."""
         name = self._parameter(f"w{len(self.links)}", ParamAttr() if attr is None else attr, dims, size)
         return self.read(layer, input_parameter_name=name, **link)

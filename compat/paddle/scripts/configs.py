@@ -43,7 +43,7 @@ class Config:
                     return Feed(source, order, self.folder, seed, training=role == "train")
 
 
-def parse_config(config: Readable, values: Mapping[str, Any] | None = None) -> Network:
+def parse_config(config: Readable, values: Mapping[str, object] | None = None) -> Network:
     """Run a v1 config, and return its layers and its parameters' names, sizes and shapes. No array is made.
 
     It also describes some layers that `compat.load` refuses.
@@ -114,7 +114,7 @@ def with_types(network: Network, types: Mapping[str, InputType], why: str = "") 
     return replace(network, input_types=inferred)
 
 
-def build_model(network: Network, settings: Settings | None, weights: Any, seed: int) -> Model:
+def build_model(network: Network, settings: Settings | None, weights: object, seed: int) -> Model:
     """The model that ``paddle train`` would start from."""
     lowered = lower(network)
     parameters = [slot.parameter for slot in lowered.origin.slots]

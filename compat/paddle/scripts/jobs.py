@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from compat.common.errors import ConversionError, located, warn
 from compat.common.sources import SourceFile
@@ -31,8 +30,8 @@ class Job:
 def open_job(
     config: str | os.PathLike[str],
     *,
-    values: Mapping[str, Any] | None = None,
-    weights: Any = None,
+    values: Mapping[str, object] | None = None,
+    weights: object = None,
     version: str | None = None,
     seed: int = 0,
     batch_size: int | None = None,
@@ -61,7 +60,7 @@ def open_job(
 def _batches(model: Model, feed: Feed, size: int) -> Iterator[Batch]:
     columns = origin_of(model).columns
 
-    def fits(sample: Any) -> bool:
+    def fits(sample: object) -> bool:
         try:
             return bool(read_columns(columns, [sample], {}))
         except ValueError:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import BinaryIO, NoReturn
 
 from compat.common.errors import ConversionError, located, warn
 from compat.common.sources import SourceFile
@@ -39,8 +39,8 @@ def recognises(source: SourceFile) -> bool:
 def load(
     source: SourceFile,
     *,
-    values: Mapping[str, Any] | None = None,
-    weights: Any = None,
+    values: Mapping[str, object] | None = None,
+    weights: object = None,
     version: str | None = None,
     input_types: Mapping[str, InputType] | None = None,
     python: int | None = None,

@@ -110,7 +110,7 @@ class Feed:
                 seen += [named] if self.provider.cache else []
         self._cached = seen
 
-    def _listed(self, files: Any) -> list[str]:
+    def _listed(self, files: object) -> list[str]:
         if not isinstance(files, list | tuple):
             listing = Path(self._located(str(files)))
             self.missing = "" if listing.is_file() else str(files)

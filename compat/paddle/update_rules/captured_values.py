@@ -35,7 +35,7 @@ class Surroundings:
         for undo in self._undo:
             undo()
 
-    def _walk(self, x: Any, names: frozenset[str]) -> Iterator[Hashable]:
+    def _walk(self, x: object, names: frozenset[str]) -> Iterator[Hashable]:
         if isinstance(x, _CONSTANTS):
             yield repr(x)
         elif id(x) not in self._seen and not _is_pure(x):
@@ -47,7 +47,7 @@ class Surroundings:
             for part in self._parts(x, names):
                 yield from self._walk(part, names)
 
-    def _parts(self, x: Any, names: frozenset[str]) -> list[Any]:
+    def _parts(self, x: object, names: frozenset[str]) -> list[object]:
         """What ``x`` holds. ``names`` are those that the code which reached it mentions."""
         if isinstance(x, FunctionType):
             return self._parts_of_function(x, names)
@@ -78,7 +78,7 @@ class Surroundings:
             return [vars(x)]
         raise UntraceableError(f"it uses a {type(x).__name__}, whose state cannot be watched")
 
-    def _parts_of_function(self, function: FunctionType, names: frozenset[str]) -> list[Any]:
+    def _parts_of_function(self, function: FunctionType, names: frozenset[str]) -> list[object]:
         if effects := [name for name in _EFFECTS if name in names]:
             raise UntraceableError(f"it uses {effects[0].lower()}")
         parts = [function.__defaults__, function.__kwdefaults__, vars(function)]
@@ -87,7 +87,7 @@ class Surroundings:
             self._undo.append(functools.partial(setattr, cell, "cell_contents", value))
         return [*parts, *self._entries(function.__globals__, names)]
 
-    def _entries(self, scope: dict[str, Any], names: frozenset[str]) -> list[Any]:
+    def _entries(self, scope: dict[str, Any], names: frozenset[str]) -> list[object]:
         before = {name: scope[name] for name in sorted(names) if name in scope}
         self._undo.append(lambda: ([scope.pop(name, None) for name in names - before.keys()], scope.update(before)))
         return list(before.items())

@@ -74,7 +74,7 @@ class Traced(NDArrayOperatorsMixin):
     def astype(self, dtype: Any) -> "Traced":
         return Traced.of(self.read().astype(jax.dtypes.canonicalize_dtype(dtype)))
 
-    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    def clip(self, min: object = None, max: object = None, out: object = None) -> Any:
         return _applied(jnp.clip, (self, min, max), {"out": out})
 
     def __getattr__(self, name: str) -> Any:
@@ -84,12 +84,12 @@ class Traced(NDArrayOperatorsMixin):
             return lambda *arguments, **options: _applied(getattr(jnp, name), (self, *arguments), options)
         raise UntraceableError(f"it uses an array's {name}")
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Any:
         if method != "__call__" or not hasattr(jnp, ufunc.__name__):
             raise UntraceableError(f"it uses numpy.{ufunc.__name__}.{method}")
         return _applied(getattr(jnp, ufunc.__name__), inputs, options)
 
-    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+    def __array_function__(self, function: Any, types: object, arguments: Any, options: Any) -> Any:
         name = function.__name__
         if name == "copyto" and isinstance(arguments[0], Traced) and len(arguments) == 2 and not options:
             return arguments[0].assign(arguments[1])
@@ -108,7 +108,7 @@ class Traced(NDArrayOperatorsMixin):
     __array__ = __bool__ = __float__ = __index__ = __iter__ = __repr__ = _concrete
 
 
-def _require_basic(index: Any) -> None:
+def _require_basic(index: object) -> None:
     parts = index if isinstance(index, tuple) else (index,)
     if not all(part is None or part is Ellipsis or isinstance(part, slice | int) for part in parts):
         raise UntraceableError("it indexes with an array")
@@ -118,7 +118,7 @@ def _plain(value: Any) -> Any:
     return value.read() if isinstance(value, Traced) else value
 
 
-def _applied(function: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> Any:
+def _applied(function: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> object:
     options = {name: _plain(value) if name != "out" else value for name, value in options.items()}
     out = options.pop("out", None)
     result = function(*map(_plain, arguments), **options)

@@ -29,7 +29,7 @@ class Inference:
         model: The `functional.Model` behind it.
     """
 
-    def __init__(self, parameters: Parameters, output_layer: Layers | None = None, fileobj: Any = None) -> None:
+    def __init__(self, parameters: Parameters, output_layer: Layers | None = None, fileobj: object = None) -> None:
         if not isinstance(parameters, Parameters):  # before release 0.11 the layer came first
             parameters, output_layer = output_layer, parameters
         if not isinstance(parameters, Parameters) or (output_layer is None and fileobj is None):

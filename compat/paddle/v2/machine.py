@@ -78,7 +78,7 @@ class Machine:
         """Count a pass, which some schedules follow."""
         self.model = self.model.replace(epoch=self.model.epoch + 1)
 
-    def _tallies(self, seen: Any) -> Tallies:
+    def _tallies(self, seen: object) -> Tallies:
         tallies = []
         for (evaluator, _), (mask, arrays) in zip(self._evaluators, jax.device_get(seen), strict=True):
             if mask is None:
@@ -95,7 +95,7 @@ def _size(data: Data) -> int:
 
 def _score(
     params: Variables, model: Model, data: Mapping[str, Signal], evaluators: Evaluators, training: bool
-) -> tuple[Array, tuple[Variables, Any]]:
+) -> tuple[Array, tuple[Variables, object]]:
     graph = model.graph
     feed = read_batch(graph, as_batch(graph, origin_of(model).columns, data))
     wanted = [*loss_nodes(graph), *(node for _, nodes in evaluators for node in nodes if node not in data)]
@@ -110,14 +110,14 @@ def _score(
 
 
 @partial(jax.jit, static_argnums=2, donate_argnums=0)
-def _train(model: Model, data: Data, evaluators: Evaluators) -> tuple[Model, Array, Any]:
+def _train(model: Model, data: Data, evaluators: Evaluators) -> tuple[Model, Array, object]:
     differentiated = jax.value_and_grad(_score, has_aux=True)
     (cost, (statistics, seen)), grads = differentiated(trainable_params(model), model, data, evaluators, True)
     return apply_gradients(model, grads, _size(data), statistics), cost, seen
 
 
 @partial(jax.jit, static_argnums=2)
-def _test(model: Model, data: Data, evaluators: Evaluators) -> tuple[Array, Any]:
+def _test(model: Model, data: Data, evaluators: Evaluators) -> tuple[Array, object]:
     cost, (_, seen) = _score({}, model, data, evaluators, False)
     return cost, seen
 

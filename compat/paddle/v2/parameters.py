@@ -18,7 +18,7 @@ from compat.paddle.v2.topology import network_of
 
 __all__ = ["ParameterFlag", "Parameters", "create"]
 
-Array = np.ndarray[Any, Any]
+Array = np.ndarray
 
 
 class ParameterFlag:
@@ -27,7 +27,7 @@ class ParameterFlag:
     READ_ONLY, WRITE_ONLY, READ_WRITE = 1, 2, 3
 
 
-def create(*layers: Any) -> "Parameters":
+def create(*layers: object) -> "Parameters":
     """The parameters that some layers, or the networks of ``parse_network_config``, depend on, newly drawn."""
     parameters = Parameters()
     for network in map(network_of, layers):
@@ -105,7 +105,7 @@ class Parameters:
         f.flush()
 
     @staticmethod
-    def from_tar(f: Any) -> "Parameters":
+    def from_tar(f: object) -> "Parameters":
         """The parameters in the stream ``f``, which holds a tar or a gzipped one."""
         parameters, name = Parameters(), str(getattr(f, "name", "the tar"))
         with located(name):
@@ -117,7 +117,7 @@ class Parameters:
                 parameters.declare(declared or Parameter(name=name, size=values.size), values)
         return parameters
 
-    def init_from_tar(self, f: Any, exclude_params: Iterable[str] = ()) -> None:
+    def init_from_tar(self, f: object, exclude_params: Iterable[str] = ()) -> None:
         """Take the values of those parameters in a tar that are also here."""
         other, excluded = Parameters.from_tar(f), set(exclude_params)
         common = [name for name in other if name in self and name not in excluded]
@@ -126,16 +126,16 @@ class Parameters:
         for name, values in other.values_for(self._declared[name] for name in common).items():
             self.set(name, values)
 
-    def serialize(self, name: str, f: Any) -> None:
+    def serialize(self, name: str, f: object) -> None:
         """Write one parameter file to the stream ``f``."""
         binary(f).write(parameter_files.encode(self.current(name)))
 
-    def deserialize(self, name: str, f: Any) -> None:
+    def deserialize(self, name: str, f: object) -> None:
         """Read one parameter file from the stream ``f``."""
         with located(f"parameter file {name!r}"):
             self.set(name, parameter_files.decode(binary(f).read()))
 
-    def declare(self, parameter: Parameter, values: Any) -> None:
+    def declare(self, parameter: Parameter, values: object) -> None:
         """Add a parameter."""
         self._declared[parameter.name] = parameter
         self._arrays[parameter.name] = np.array(shaped(parameter, values), "float32", order="C")

@@ -26,7 +26,7 @@ class ComposeNotAligned(ValueError):
     """The readers of `compose` differ in length."""
 
 
-def map_readers(func: Callable[..., Any], *readers: Reader) -> Samples:
+def map_readers(func: Callable[..., object], *readers: Reader) -> Samples:
     """``func`` of one sample from each reader."""
     return lambda: map(func, *(reader() for reader in readers))
 

@@ -31,7 +31,7 @@ class Topology:
         """The name and the type of each input, in the order of their declaration."""
         return list(self._network.input_types.items())
 
-    def serialize_for_inference(self, stream: Any) -> None:
+    def serialize_for_inference(self, stream: object) -> None:
         """Write what ``Inference(fileobj=...)`` needs. It is JSON, where Paddle wrote a pickle."""
         from functional.checkpoints.codec import encode
 
@@ -47,7 +47,7 @@ def network_of(given: Any) -> Network:
     return (given if isinstance(given, Topology) else Topology(given)).proto()
 
 
-def deserialize(stream: Any) -> Lowered:
+def deserialize(stream: object) -> Lowered:
     """The inverse of `Topology.serialize_for_inference`."""
     from functional.checkpoints.codec import decode
 

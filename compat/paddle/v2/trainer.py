@@ -120,7 +120,7 @@ class SGD:
             raise ValueError("the reader gives no samples to test")
         return event.TestResult(total / count, machine.metrics(tallies))
 
-    def save_parameter_to_tar(self, f: Any) -> None:
+    def save_parameter_to_tar(self, f: object) -> None:
         """Write the parameters to the stream ``f``: the averaged ones, if the optimiser has a ``ModelAverage``."""
         self._parameters.follow(self._machine)
         self._parameters.to_tar(f, parameters_of(averaged(self._machine.model)))
@@ -152,7 +152,7 @@ class SGDTrainer:
     def train(
         self,
         train_data_reader: Reader,
-        topology: Any,
+        topology: object,
         parameters: Parameters,
         num_passes: int = 1,
         test_data_reader: Reader | None = None,
