@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+EXTRAS := .venv/extras
 
-.PHONY: install demo test test-slow notebooks bench conformance lint
+.PHONY: install demo test test-promises test-slow wheel notebooks bench conformance lint
 
 install: $(INSTALLED)
 
@@ -11,17 +12,26 @@ $(INSTALLED): pyproject.toml requirements.txt
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[dev]"
 	touch $@
 
+$(EXTRAS): $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[onnx]" tensorboard
+	touch $@
+
 demo: install
 	$(BIN)/dl4jax train examples/DigitsCnn.java --data digits --epochs 20
 
 test: install
 	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
-# Also the tests that `make test` skips for want of ONNX and TensorBoard.
-test-slow: install
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[onnx]" tensorboard
+# The slow tests that guard what users are promised, and those that `make test` skips for want of an extra.
+test-promises: $(EXTRAS)
+	$(BIN)/pytest --numprocesses 2 -m "promise and slow"
 	$(BIN)/pytest --numprocesses 2 -m "not slow" tests/functional/export tests/functional/tensorboard
-	$(BIN)/pytest -m slow
+
+test-slow: test-promises
+	$(BIN)/pytest -m "slow and not promise"
+
+wheel:
+	.ci/wheel
 
 notebooks: install
 	$(BIN)/pytest --numprocesses 2 --nbmake notebooks

@@ -65,6 +65,7 @@ def test_the_checkpoint_opens_and_the_source_describes_the_same_model(models, na
 
 
 @pytest.mark.parametrize("name", [pytest.param(x, marks=() if x in QUICK else pytest.mark.slow) for x in NAMES])
+@pytest.mark.promise
 def test_it_predicts_and_trains_as_it_did(models, name):
     with np.load(models / name / "expected.npz") as file:
         expected = dict(file)

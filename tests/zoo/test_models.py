@@ -6,6 +6,8 @@ import functional
 import zoo
 from functional import generate
 
+pytestmark = pytest.mark.promise
+
 TEXTS = ["good", "a good film", "a bad film", "bad"]
 VOCABULARY = zoo.Vocabulary.fit(TEXTS)
 IDS = VOCABULARY.encode(TEXTS)

@@ -45,6 +45,7 @@ def start_two(stack, scenario, folder):
 
 
 @pytest.mark.slow
+@pytest.mark.promise
 def test_two_processes_follow_one_and_resume_after_a_kill(tmp_path):
     with ExitStack() as stack:
         _, second = start_two(stack, "until_killed", tmp_path)

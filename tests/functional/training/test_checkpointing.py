@@ -158,6 +158,7 @@ fit(classifier(), points(), epochs=300, batch_size=8, validation=points(), callb
 
 
 @pytest.mark.slow
+@pytest.mark.promise
 def test_a_run_killed_twenty_times_ends_bit_for_bit_the_same(model, tmp_path):
     chance, in_mid_save, starts = random.Random(0), 0, []
     for _ in range(20):
