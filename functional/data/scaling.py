@@ -1,6 +1,7 @@
 """Statistics of features, and the affine scaling that they give."""
 
 from dataclasses import dataclass
+from functools import partialmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,9 @@ class FeatureStatistics(NamedTuple):
 
     @classmethod
     def of(cls, array: ArrayLike, axis: int = -1, mask: ArrayLike | None = None) -> "FeatureStatistics | None":
-        """Over every axis but ``axis``; ``mask`` has those other axes. ``None`` if it leaves nothing."""
+        """Over every axis but ``axis``; without masked rows or time steps. ``None`` if that leaves nothing."""
         rows = np.moveaxis(np.asarray(array), axis, -1)
-        rows = rows.reshape(-1, rows.shape[-1]) if mask is None else rows[np.asarray(mask) != 0]
+        rows = rows[np.asarray(mask) != 0] if _masks_steps(mask, rows) else rows.reshape(-1, rows.shape[-1])
         if not len(rows):
             return None
         if not np.isfinite(rows).all():
@@ -57,18 +58,9 @@ class Scaling(Static):
         """From arrays ``[features]``."""
         return cls(tuple(np.ravel(offset).tolist()), tuple(np.ravel(divisor).tolist()), axis)
 
-    def apply(self, array: ArrayLike) -> np.ndarray:
-        """The scaled array, in floats."""
-        array, offset, divisor = self._operands(array)
-        return np.asarray((array - offset) / divisor)
-
-    def revert(self, array: ArrayLike) -> np.ndarray:
-        """The inverse of `apply`."""
-        array, offset, divisor = self._operands(array)
-        return np.asarray(array * divisor + offset)
-
-    def _operands(self, given: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        array = np.asarray(given)
+    def apply(self, array: ArrayLike, mask: ArrayLike | None = None, *, revert: bool = False) -> np.ndarray:
+        """The scaled array, in floats, with 0 in masked rows or time steps. To ``revert`` is to undo the scaling."""
+        array = np.asarray(array)
         shape, dtype = [1] * array.ndim, np.result_type(array.dtype, np.float32)
         if self.axis is not None:
             if array.shape[self.axis] != len(self.offset):
@@ -77,4 +69,14 @@ class Scaling(Static):
                     f"but the array has the shape {list(array.shape)}"
                 )
             shape[self.axis] = -1
-        return array, np.array(self.offset, dtype).reshape(shape), np.array(self.divisor, dtype).reshape(shape)
+        offset, divisor = (np.array(values, dtype).reshape(shape) for values in (self.offset, self.divisor))
+        result: np.ndarray = array * divisor + offset if revert else (array - offset) / divisor
+        if self.axis is None or mask is None or not _masks_steps(mask, array):
+            return result
+        return np.where(np.expand_dims(mask, self.axis) != 0, result, 0)
+
+    revert = partialmethod(apply, revert=True)
+
+
+def _masks_steps(mask: ArrayLike | None, array: np.ndarray) -> bool:
+    return mask is not None and np.ndim(mask) + 1 == array.ndim <= 3

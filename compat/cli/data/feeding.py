@@ -236,19 +236,12 @@ class Feeder:
         return batch._replace(inputs=inputs, labels=labels)
 
     def _scale(self, side: int, index: int, port: Any, array: Any, mask: Any, *, revert: bool = False) -> object:
-        if self._normalizer is not None:
-            shaped = array[:, None] if array.ndim == 1 else array
-            axis = feature_axis(port, shaped)
-            return self._normalizer.scaled(shaped, mask, side, index, revert=revert, axis=axis).reshape(array.shape)
         scalings = (self.preparation.input_scalings, self.preparation.label_scalings)[side]
-        if index >= len(scalings) or (scaling := scalings[index]) is None:
-            return array
-        if revert:
-            return scaling.revert(array)
-        scaled = scaling.apply(array)
-        if mask is None or array.ndim != 3 or mask.ndim != 2:
-            return scaled
-        return np.where(np.expand_dims(mask, feature_axis(port, array)) != 0, scaled, 0)
+        scaling = scalings[index] if index < len(scalings) else None
+        if self._normalizer is not None:
+            scaling = self._normalizer.scaling(side, index, feature_axis(port, array))
+        rows = array[:, None] if array.ndim == 1 else array
+        return scaling.apply(rows, mask, revert=revert).reshape(array.shape) if scaling else array
 
 
 def describe_preparation(model: Model, *, scaling: bool = True) -> list[str]:

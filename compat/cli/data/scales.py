@@ -29,8 +29,7 @@ def learn_scaling(scale: Scale, port: Port, array: Any, mask: Any) -> Scaling | 
     if scale == Scale.PIXELS:
         return PIXELS
     axis = feature_axis(port, array) if array.ndim > 1 else None
-    steps = mask if mask is not None and mask.ndim == array.ndim - 1 else None
-    seen = FeatureStatistics.of(array.reshape(-1, 1) if axis is None else array, axis or 1, steps)
+    seen = FeatureStatistics.of(array.reshape(-1, 1) if axis is None else array, axis or 1, mask)
     if seen is None:
         raise ValueError(f"the mask of {port.name!r} leaves nothing to learn a scaling from")
     offset, spread = (

@@ -79,8 +79,9 @@ class Normalizer:
         for batch in [data] if isinstance(data, Examples) else data:
             for side, index in self._places(batch):
                 array, mask = batch.with_mask(side, index)
-                _require_batch(array)
-                if found := FeatureStatistics.of(array, 1, _step_mask(array, mask)):
+                if array.ndim < 2:
+                    raise ValueError(f"a normaliser needs [batch, features, ...], not the shape {list(array.shape)}")
+                if found := FeatureStatistics.of(array, 1, mask):
                     seen[side, index] = seen[side, index].merge(found) if (side, index) in seen else found
                     dtypes[side, index] = np.result_type(array.dtype, np.float32)
         if not seen:
@@ -120,17 +121,17 @@ class Normalizer:
     stored: ClassVar[property]
     """This normaliser as an attachment: ``model.attach(normalizer.stored)``. normalizer_files.py supplies it."""
 
-    def scaled(self, array: Any, mask: Any, side: int, index: int, *, revert: bool = False, axis: int = 1) -> Any:
-        """A normalised or reverted copy of input (``side`` 0) or output (1) ``index``, with features on ``axis``."""
+    def scaling(self, side: int, index: int, axis: int = 1) -> Scaling | None:
+        """What is applied to input (``side`` 0) or output (1) ``index``, whose features are on ``axis``."""
         strategy = self.sides[side].strategy(index)
-        if strategy is None:
-            return array
-        if index not in self.sides[side].statistics:
+        if strategy and index not in self.sides[side].statistics:
             raise ValueError(f"the normaliser has no statistics for {('input', 'output')[side]} {index}: fit it first")
-        scaling = strategy.scaling(self.sides[side].statistics[index], axis if array.ndim > 1 else 0)
-        result = scaling.revert(array) if revert else scaling.apply(array)
-        steps = _step_mask(array, mask)
-        return result if steps is None else np.where(np.expand_dims(steps, axis) != 0, result, 0)
+        return strategy.scaling(self.sides[side].statistics[index], axis) if strategy else None
+
+    def scaled(self, array: Any, mask: Any, side: int, index: int, *, revert: bool = False, axis: int = 1) -> Any:
+        """A normalised or reverted copy of that input or output."""
+        scaling = self.scaling(side, index, axis if array.ndim > 1 else 0)
+        return scaling.apply(array, mask, revert=revert) if scaling else array
 
     def _places(self, data: Examples) -> list[tuple[int, int]]:
         return [
@@ -291,12 +292,9 @@ class ImagePreProcessingScaler(Normalizer):
     def fit(self, data: object) -> None:
         """Does nothing."""
 
-    def scaled(self, array: Any, mask: object, side: int, index: int, *, revert: bool = False, axis: int = 1) -> Any:
-        if self.sides[side].shared is None:
-            return array
+    def scaling(self, side: int, index: int, axis: int = 1) -> Scaling | None:
         divisor = self.maxPixelVal / (self.maxRange - self.minRange)
-        scaling = Scaling((-self.minRange * divisor,), (divisor,), None)
-        return scaling.revert(array) if revert else scaling.apply(array)
+        return Scaling((-self.minRange * divisor,), (divisor,), None) if self.sides[side].shared else None
 
 
 class VGG16ImagePreProcessor(Normalizer):
@@ -310,16 +308,6 @@ class VGG16ImagePreProcessor(Normalizer):
 
     def fit(self, data: object) -> None:
         """Does nothing."""
-
-
-def _step_mask(array: np.ndarray, mask: Any) -> Any:
-    """Only a mask of time steps counts in normalising."""
-    return mask if mask is not None and array.ndim == 3 and np.ndim(mask) == 2 else None
-
-
-def _require_batch(array: np.ndarray) -> None:
-    if array.ndim < 2:
-        raise ValueError(f"a normaliser needs arrays [batch, features, ...], not the shape {list(array.shape)}")
 
 
 def _overwrite(array: Any, values: Any) -> bool:
