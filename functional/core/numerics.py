@@ -8,6 +8,7 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 
+from functional.core.devices import beside
 from functional.core.static import Static, require_choice
 
 Tree = TypeVar("Tree")
@@ -47,13 +48,14 @@ class Numerics(Static):
     def scope(self, *arguments: object) -> Iterator[None]:
         """JAX's settings for this arithmetic. Put it round your own ``jax.grad`` or ``jax.jit`` of a float64 model.
 
-        ``arguments`` are checked: a transformation that began outside has already narrowed them to float32.
+        ``arguments`` are checked: a transformation that began outside has already narrowed them to float32. The
+        kernels are chosen for the device that the first of them is on.
         """
         enabled = jax.enable_x64.value
         if self.dtype == "float64" and not enabled and is_traced(arguments):
             raise ValueError("this model is float64: put `with model.numerics.scope():` round the JAX transformation")
-        precision = self.precision or jax.default_matmul_precision.value
-        with jax.enable_x64(enabled or self.dtype == "float64"), jax.default_matmul_precision(precision):
+        precision = jax.default_matmul_precision(self.precision or jax.default_matmul_precision.value)
+        with jax.enable_x64(enabled or self.dtype == "float64"), precision, beside(arguments):
             yield
 
     def cast(self, tree: Tree) -> Tree:

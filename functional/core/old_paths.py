@@ -8,6 +8,7 @@ _MOVED = {
     ("functional", "functional.display"): "diagram summaries",
     ("functional", "functional.model"): "execution inference objective",
     ("functional.training", "functional.model"): "procedures step update",
+    ("functional.kernels", "functional.kernels.cpu"): "conv_max convolution packing pooling recurrence rows",
 }
 
 

@@ -72,7 +72,7 @@ def evaluate(
     The arguments are as for `fit`. On a mesh, every process gets the figures of all the data.
     """
     layout = Layout() if mesh is None and not own_share else choose_layout(mesh, own_share=own_share)
-    with model.numerics.scope():
+    with model.numerics.scope(model.params):
         return evaluate_source(model, evaluation_source(model, data, batch_size), layout)
 
 

@@ -1,6 +1,6 @@
 """Tuned forms of the hot operations. The layers themselves are their plain twins."""
 
+from functional.kernels.backends import backend
 from functional.kernels.narrowing import narrow
-from functional.kernels.rewriting import tune
 
-__all__ = ["narrow", "tune"]
+__all__ = ["backend", "narrow"]

@@ -3,22 +3,18 @@
 import ctypes
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 import jax
 
+from functional.core.devices import beside
 from functional.core.numerics import is_traced
+from functional.kernels.backends import Backend, backend
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-_CPU_OPTIONS = {
-    "xla_cpu_prefer_vector_width": 512,
-    "xla_cpu_copy_insertion_use_region_analysis": True,
-    # YNNPACK keeps sums and products. Convolutions go to Eigen, which is up to twice as fast on images.
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
-}
 
 
 def tuned_jit(function: Callable[Arguments, Result], **settings: Any) -> Callable[Arguments, Result]:
@@ -33,17 +29,18 @@ def tuned_jit(function: Callable[Arguments, Result], **settings: Any) -> Callabl
         return function(*arguments, **keywords)
 
     plain = jax.jit(trace, **settings)
-    tuned = cache(lambda: jax.jit(trace, compiler_options=_known_options(), **settings))
+    tuned = cache(lambda row: jax.jit(trace, compiler_options=_known_options(row), **settings))
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         nonlocal compiling
-        try:
-            result: Result = (plain if is_traced(arguments) else tuned())(*arguments, **keywords)
-        except ValueError as error:
-            if "compiler_options" not in str(error):
-                raise
-            result = plain(*arguments, **keywords)  # called on constants, inside another jit
+        with beside(arguments):
+            try:
+                result: Result = (plain if is_traced(arguments) else tuned(backend()))(*arguments, **keywords)
+            except ValueError as error:
+                if "compiler_options" not in str(error):
+                    raise
+                result = plain(*arguments, **keywords)  # called on constants, inside another jit
         if compiling:
             compiling = False
             _release_freed_memory()
@@ -59,16 +56,11 @@ def _release_freed_memory() -> None:
 
 
 @cache
-def _known_options() -> dict[str, object] | None:
+def _known_options(row: Backend) -> dict[str, object]:
     """The options are experimental, and a release that does not know one refuses to compile."""
-    if jax.default_backend() != "cpu":
-        return None
-    return {name: value for name, value in _CPU_OPTIONS.items() if _compiles_with({name: value})}
-
-
-def _compiles_with(options: dict[str, Any]) -> bool:
-    try:
-        jax.jit(lambda: (), compiler_options=options).lower().compile()
-    except jax.errors.JaxRuntimeError:
-        return False
-    return True
+    known = {}
+    for name, value in row.compiler_options.items():
+        with suppress(jax.errors.JaxRuntimeError):
+            jax.jit(lambda: (), compiler_options={name: value}).lower().compile()
+            known[name] = value
+    return known

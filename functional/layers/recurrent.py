@@ -130,7 +130,11 @@ class LSTM(Recurrent):
         return params
 
     def step(self, params: Params, state: State, x: Array) -> State:
-        i, f, g, o = jnp.split(x @ params["w"] + state["h"] @ params["u"] + params["b"], 4, -1)
+        return self.cell(params, state, jnp.split(x @ params["w"] + state["h"] @ params["u"] + params["b"], 4, -1))
+
+    def cell(self, params: Params, state: State, gates: list[Array]) -> State:
+        """The state that follows ``state``, given each gate's pre-activation ``[batch, features]``."""
+        i, f, g, o = gates
         if self.peepholes:
             i, f = i + params["peephole"][0] * state["c"], f + params["peephole"][1] * state["c"]
         c = self.gate(f) * state["c"] + self.gate(i) * self.activation(g)

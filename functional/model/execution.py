@@ -8,7 +8,7 @@ from functional.core.numerics import Numerics
 from functional.core.signals import Signal
 from functional.graph import Graph, execution
 from functional.graph.execution import Nodes, Pass
-from functional.kernels import narrow, tune
+from functional.kernels import backend, narrow
 
 
 def run(
@@ -28,7 +28,7 @@ def run(
         return execute()
 
     def rewrite(nodes: Nodes, wanted: tuple[str, ...]) -> Nodes:
-        return narrow(tune(nodes, wanted) if numerics.tuned else nodes, numerics.compute)
+        return narrow(backend().tune(nodes, wanted) if numerics.tuned else nodes, numerics.compute)
 
     try:
         return execute(rewrite=rewrite)

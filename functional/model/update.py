@@ -11,7 +11,7 @@ from functional.core.layer import Carry, Context, Variables
 from functional.core.numerics import Numerics
 from functional.data.batch import Feed
 from functional.graph.execution import Pass
-from functional.kernels.rows import losses_by_row
+from functional.kernels import backend
 from functional.model.execution import run
 from functional.model.objective import data_loss, loss_nodes, total_penalty
 
@@ -38,7 +38,7 @@ def score(model: "Model", feed: Feed, *, training: bool, carry: Carry = None) ->
         numerics=model.numerics,
     )
     scored = graph, result.signals, feed.labels
-    loss = data_loss(*(losses_by_row(*scored) if model.numerics.tuned else scored))
+    loss = data_loss(*(backend().losses(*scored) if model.numerics.tuned else scored))
     return loss, total_penalty(graph, model.params, context), result
 
 

@@ -13,9 +13,9 @@ from jax import Array
 
 from functional.data.batch import Batch
 from functional.data.sources import ArrayBatches, Lookahead
-from functional.kernels.canonical import is_slow_in_a_loop
+from functional.kernels import backend
 from functional.kernels.compiling import tuned_jit
-from functional.kernels.indexing import row, with_row
+from functional.kernels.cpu.indexing import row, with_row
 from functional.model import Model
 from functional.model.step import train_batch
 
@@ -121,6 +121,6 @@ def _train_chunk(model: Model, batches: Batch, span: Any) -> tuple[Model, Any, A
 
     jaxpr, (_, latest) = jax.make_jaxpr(train, return_shape=True)(model, first)
     start = model, jnp.zeros((capacity, *latest.shape), latest.dtype), first, jnp.bool_(True)
-    if jax.default_backend() == "cpu" and is_slow_in_a_loop(jaxpr):
+    if backend().is_slow_in_a_loop(jaxpr):
         return body(start)[:3]
     return jax.lax.while_loop(lambda state: (state[2] < stop) & state[3], body, start)[:3]

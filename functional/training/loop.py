@@ -75,7 +75,7 @@ def fit(
     watchers = [as_callback(given) for given in (callbacks if isinstance(callbacks, Iterable) else [callbacks])]
     if someone_is_watching() if progress is None else progress:
         watchers.append(ProgressBar())
-    with model.numerics.scope():
+    with model.numerics.scope(model.params):
         source = Source(data, partial(check_batch, model), batch_size, length_padding(model))
         larger = batch_size and max(batch_size, min(8 * batch_size, EVALUATION_BATCH_SIZE))  # it keeps no gradients
         held_out = None if validation is None else evaluation_source(model, validation, larger)

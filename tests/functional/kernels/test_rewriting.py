@@ -9,7 +9,9 @@ import pytest
 import functional
 from functional import Graph, Input, Node, Output, Share, chain
 from functional.activations import ReLU, Softmax
-from functional.kernels import compiling, tune
+from functional.core.devices import targeting
+from functional.kernels import backend, backends, compiling
+from functional.kernels.backends import CPU
 from functional.layers import LSTM, Bidirectional, Conv, Dense, Flatten, GlobalPool, Merge, Pool, SimpleRNN
 from functional.losses import CrossEntropy
 from functional.optimizers import SGD
@@ -31,8 +33,8 @@ def assert_same_step(model, batch):
 
 def test_a_signal_that_is_wanted_is_not_fused_away():
     nodes = chain("x", IMAGE)
-    assert "conv" not in [node.name for node in tune(nodes, ("out",))]
-    assert "conv" in [node.name for node in tune(nodes, ("out", "conv"))]
+    assert "conv" not in [node.name for node in CPU.tune(nodes, ("out",))]
+    assert "conv" in [node.name for node in CPU.tune(nodes, ("out", "conv"))]
 
 
 def test_subclasses_are_left_as_they_are():
@@ -41,13 +43,24 @@ def test_subclasses_are_left_as_they_are():
         pass
 
     nodes = chain("x", {"rnn": OwnLSTM(2)})
-    assert tune(nodes, ("rnn",)) == nodes
+    assert CPU.tune(nodes, ("rnn",)) == nodes
 
 
-def test_other_back_ends_get_the_plain_layers(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+def test_other_back_ends_get_the_plain_layers():
     nodes = chain("x", IMAGE)
-    assert tune(nodes, ("out",)) == nodes
+    with targeting("gpu"):
+        assert backend().tune(nodes, ("out",)) == nodes
+
+
+def test_the_back_end_is_that_of_the_arrays_and_not_the_default(monkeypatch):
+    model = classifier(Input("x", (2,)), chain("x", {"out": Dense(2)}))
+    placed = jax.device_put(model, jax.devices("cpu")[0])
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    with model.numerics.scope(model.params):
+        assert backend() is backends.ACCELERATOR
+    with model.numerics.scope(placed.params):
+        assert backend() is CPU
+    assert compiling.tuned_jit(lambda model: backend() is CPU)(placed)
 
 
 def test_shared_and_frozen_parameters_survive_fusion(rng):
@@ -87,8 +100,7 @@ def test_an_ensemble_trains_on_the_tuned_kernels(rng):
 
 
 def test_an_unknown_compiler_option_is_dropped(monkeypatch):
-    monkeypatch.setattr(compiling, "_CPU_OPTIONS", {"xla_cpu_no_such_option": True})
-    monkeypatch.setattr(compiling, "_known_options", compiling._known_options.__wrapped__)
+    monkeypatch.setattr(backends, "CPU", backends.Backend(compiler_options={"xla_cpu_no_such_option": True}))
     assert compiling.tuned_jit(lambda x: x + 1)(1) == 2
 
 

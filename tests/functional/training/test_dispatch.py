@@ -7,7 +7,7 @@ import pytest
 import functional
 from functional import Batch, Graph, Input
 from functional.data.sources import Lookahead
-from functional.kernels.canonical import is_slow_in_a_loop
+from functional.kernels.cpu.canonical import is_slow_in_a_loop
 from functional.layers import Conv, Dense, Flatten
 from functional.losses import SquaredError
 from functional.optimizers import SGD

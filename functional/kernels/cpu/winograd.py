@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from functional.kernels.indexing import as_matrix
+from functional.kernels.cpu.indexing import as_matrix
 
 TILE, TAPS = 4, 5
 _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # and infinity; with more, rounding errors would show in float32

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from functional.core.layer import Params
-from functional.kernels.indexing import as_matrix, row, with_row
+from functional.kernels.cpu.indexing import as_matrix, row, with_row
 from functional.layers.recurrent import State
 
 BLOCK = 8

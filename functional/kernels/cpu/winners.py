@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from functional.kernels.indexing import row
+from functional.kernels.cpu.indexing import row
 
 _EXAMPLES_AT_ONCE = 8
 

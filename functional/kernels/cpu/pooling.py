@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from functional.core.layer import Params
-from functional.kernels.indexing import has_fixed_shape
+from functional.kernels.cpu.indexing import has_fixed_shape
 from functional.layers.pooling import Pool
 
 _MOST_CELLS = 9

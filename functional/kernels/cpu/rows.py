@@ -13,10 +13,11 @@ from functional.activations import Activation
 from functional.core.layer import Carry, Context, Forward, Inputs, Params
 from functional.core.signals import Signal
 from functional.graph import Graph
-from functional.kernels.indexing import has_fixed_shape
+from functional.kernels.cpu.indexing import has_fixed_shape
 from functional.layers.dense import Dense
 
 Signals = Mapping[str, Signal]
+Scored = tuple[Graph, Signals, Signals]
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class TunedDense(Dense):
         return Signal(y.reshape(*x.value.shape[:2], -1), x.mask), statistics, carry
 
 
-def losses_by_row(graph: Graph, signals: Signals, labels: Signals) -> tuple[Graph, Signals, Signals]:
+def losses_by_row(graph: Graph, signals: Signals, labels: Signals) -> Scored:
     """Arguments for ``data_loss`` that give the same loss."""
     ports, signals, labels = [], dict(signals), dict(labels)
     extras = {name for port in graph.outputs for name in port.extras}

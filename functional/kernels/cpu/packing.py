@@ -12,9 +12,9 @@ from jax import Array
 
 from functional.core.layer import Carry, Context, Forward, Inputs, Params, unprefixed
 from functional.core.signals import Signal, fill_padding, masked
-from functional.kernels.indexing import as_matrix
-from functional.kernels.recurrence import TunedRecurrent
-from functional.kernels.scanning import BLOCK, Steps, recur
+from functional.kernels.cpu.indexing import as_matrix
+from functional.kernels.cpu.recurrence import TunedRecurrent
+from functional.kernels.cpu.scanning import BLOCK, Steps, recur
 from functional.layers.sequences import Bidirectional
 from functional.layers.vertices import ElementWise, Merge
 

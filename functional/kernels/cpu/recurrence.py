@@ -10,8 +10,8 @@ from jax import Array
 
 from functional.core.layer import Carry, Context, Forward, Inputs, Params
 from functional.core.signals import Signal, fill_padding, masked
-from functional.kernels.indexing import has_fixed_shape
-from functional.kernels.scanning import Steps, recur
+from functional.kernels.cpu.indexing import has_fixed_shape
+from functional.kernels.cpu.scanning import Steps, recur
 from functional.layers.recurrent import LSTM, Recurrent, SimpleRNN, State
 from functional.layers.vertices import Merge
 
@@ -102,11 +102,4 @@ class TunedSimpleRNN(TunedRecurrent, SimpleRNN):
 class TunedLSTM(TunedRecurrent, LSTM):
     """The tuned twin of `LSTM`."""
 
-    def cell(self, params: Params, state: State, gates: list[Array]) -> State:
-        i, f, g, o = gates
-        if self.peepholes:
-            i, f = i + params["peephole"][0] * state["c"], f + params["peephole"][1] * state["c"]
-        c = self.gate(f) * state["c"] + self.gate(i) * self.activation(g)
-        if self.peepholes:
-            o = o + params["peephole"][2] * c
-        return {"h": self.gate(o) * self.activation(c), "c": c}
+    cell = LSTM.cell

@@ -16,9 +16,9 @@ from jax import Array, lax
 
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params, unprefixed
 from functional.core.signals import Signal, fill_padding, masked
-from functional.kernels import winograd
-from functional.kernels.indexing import framed, has_fixed_shape
-from functional.kernels.winners import windows_times_kernels
+from functional.kernels.cpu import winograd
+from functional.kernels.cpu.indexing import framed, has_fixed_shape
+from functional.kernels.cpu.winners import windows_times_kernels
 from functional.layers.convolution import Conv, channels_last
 from functional.layers.pooling import GlobalPool
 from functional.layers.vertices import Merge

@@ -17,10 +17,11 @@ from jax import Array
 from functional.activations import Identity
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal
-from functional.kernels import canonical
-from functional.kernels.indexing import as_matrix, ends_swapped, framed, has_fixed_shape
-from functional.kernels.pooling import TunedPool, first_maximum, tiles
+from functional.kernels.cpu import canonical
+from functional.kernels.cpu.indexing import as_matrix, ends_swapped, framed, has_fixed_shape
+from functional.kernels.cpu.pooling import first_maximum, tiles
 from functional.layers.convolution import Conv
+from functional.layers.pooling import Pool
 from functional.layers.windows import Sizes
 
 _SMALLEST_BATCH = 8
@@ -57,11 +58,11 @@ class ConvPool(Layer):
     """
 
     conv: Conv
-    pool: TunedPool
+    pool: Pool
     batch_last: bool = False
 
     @staticmethod
-    def serves(conv: Conv, pool: TunedPool) -> bool:
+    def serves(conv: Conv, pool: Pool) -> bool:
         """Whether the two can be fused."""
         small = tiles(pool) and len(conv.kernel) == len(pool.kernel) and math.prod(pool.kernel) <= _MOST_CELLS
         return small and conv.activation.monotone
