@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 EXTRAS := .venv/extras
 
-.PHONY: install demo test test-promises test-slow wheel notebooks bench conformance lint
+.PHONY: install demo test test-promises test-slow wheel docs notebooks bench conformance lint
 
 install: $(INSTALLED)
 
@@ -29,6 +29,10 @@ test-promises: $(EXTRAS)
 
 test-slow: test-promises
 	$(BIN)/pytest -m "slow and not promise"
+
+docs: install
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[docs]"
+	$(BIN)/mkdocs build
 
 wheel:
 	.ci/wheel

@@ -9,10 +9,10 @@ from types import ModuleType
 import pytest
 
 from compat.dl4j.schema.records import FAMILIES
-from docs.generate import generated_pages, public_names
+from tools.manual import public_names, supported_classes
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
@@ -49,10 +49,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_public_names_are_those_in_the_reference():
-    """What is public stays supported, so a change to it must show in the docs: `python docs/generate.py`."""
-    for page, text in generated_pages():
-        assert page.read_text("utf-8") == text
+def test_the_table_of_supported_classes_is_current():
+    page, text = supported_classes()
+    assert page.read_text("utf-8") == text, "run python tools/manual.py"
 
 
 def test_every_public_name_has_a_docstring_of_its_own():
