@@ -50,11 +50,7 @@ def test_the_zoo(architecture):
 @pytest.mark.slow
 @pytest.mark.parametrize("path", DL4J + TENSORFLOW, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_every_recorded_model(path):
-    try:
-        model = from_dl4j(path) if path in DL4J else from_tensorflow(path)
-    except compat.ConversionError as error:
-        pytest.skip(f"it does not convert: {error}")
-    assert_is_described(model)
+    assert_is_described(from_dl4j(path) if path in DL4J else from_tensorflow(path))
 
 
 def test_a_process_that_imports_only_functional_finds_the_classes(tmp_path):

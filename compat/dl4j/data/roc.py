@@ -45,6 +45,13 @@ class Curve:
     calculateAUPRC = calculateAUC
 
 
+def _corners(curve: Curve) -> Curve:
+    """``curve`` without the points inside a level or an upright run."""
+    level, upright = ((values[:-2] == values[1:-1]) & (values[1:-1] == values[2:]) for values in (curve.y, curve.x))
+    kept = np.r_[True, ~(level | upright), True]
+    return Curve(curve.threshold[kept], curve.x[kept], curve.y[kept])
+
+
 class ROC(BaseEvaluation):
     """Curves for two classes, given as one column or two: exact, or at ``thresholdSteps`` even steps from 0 to 1.
 
@@ -62,7 +69,7 @@ class ROC(BaseEvaluation):
             return False
 
     def __init__(self, thresholdSteps: int = 0, rocRemoveRedundantPts: bool = True) -> None:
-        self._steps = thresholdSteps
+        self._steps, self._corners_only = thresholdSteps, rocRemoveRedundantPts
         self.reset()
 
     def reset(self) -> None:
@@ -135,7 +142,8 @@ class ROC(BaseEvaluation):
             return self._from_counts(thresholds, true, false)
         ends = ((0.0, thresholds, 1.0), (true[0], true, 0), (false[0], false, 0))
         rates, precisions = self._from_counts(*(np.hstack(parts) for parts in ends))
-        return Curve(rates.threshold[::-1], rates.x[::-1], rates.y[::-1]), precisions
+        rates = Curve(rates.threshold[::-1], rates.x[::-1], rates.y[::-1])
+        return (_corners(rates), _corners(precisions)) if self._corners_only else (rates, precisions)
 
     def _from_counts(self, thresholds: np.ndarray, true: np.ndarray, false: np.ndarray) -> tuple[Curve, Curve]:
         found = ratio(true, self._totals[0])
@@ -164,7 +172,7 @@ class ROCMultiClass(BaseEvaluation):
     Metric = ROC.Metric
 
     def __init__(self, thresholdSteps: int = 0, rocRemoveRedundantPts: bool = True) -> None:
-        self._steps = thresholdSteps
+        self._steps, self._corners_only = thresholdSteps, rocRemoveRedundantPts
         self.reset()
 
     def reset(self) -> None:
@@ -227,7 +235,7 @@ class ROCMultiClass(BaseEvaluation):
             roc.eval(labels[:, [column]], predictions[:, [column]], counted[:, column])
 
     def _for_columns(self, count: int) -> list[ROC]:
-        self._each = self._each or [ROC(self._steps) for _ in range(count)]
+        self._each = self._each or [ROC(self._steps, self._corners_only) for _ in range(count)]
         if count != len(self._each):
             raise ValueError(f"this {type(self).__name__} has {len(self._each)} classes, but was given {count}")
         return self._each

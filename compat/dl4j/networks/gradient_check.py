@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+from jax.random import PRNGKey
+
 from compat.dl4j.networks.layers import NetworkLayer
 from compat.dl4j.networks.networks import Network
 from functional import Batch
@@ -61,7 +63,7 @@ class GradientCheckUtil:
             return GradientCheckUtil.checkGradients(**net.arguments)
         pairs = zip(net._slots, net._layout.entries, strict=True)
         result = check_gradients(
-            net.model,
+            net.model if rngSeedResetEachIter is None else net.model.replace(key=PRNGKey(rngSeedResetEachIter)),
             net._named(Batch(input, labels, inputMask, labelMask)),
             epsilon=epsilon,
             max_relative_error=maxRelError,
@@ -69,7 +71,7 @@ class GradientCheckUtil:
             per_array=maxPerParam if subset and maxPerParam > 0 else None,
             exclude={(e.node, name) for (key, slot), e in pairs if key in (excludeParams or ()) for name in slot.names},
         )
-        return _verdict(result, printResults)
+        return _verdict(result, printResults, exitOnFirstError)
 
     @staticmethod
     def checkGradientsPretrainLayer(
@@ -84,12 +86,15 @@ class GradientCheckUtil:
     ) -> bool:
         """The same for the pretraining loss of a variational autoencoder, given its own input."""
         single = layer.alone()
-        model = pretraining_model(single.model, single.getLayerNames()[0])
+        model = pretraining_model(single.model, single.getLayerNames()[0]).replace(key=PRNGKey(rngSeed))
         tolerances: dict[str, Any] = {"max_relative_error": maxRelError, "min_absolute_error": minAbsoluteError}
-        return _verdict(check_gradients(model, Batch(input), epsilon=epsilon, **tolerances), printResults)
+        result = check_gradients(model, Batch(input), epsilon=epsilon, **tolerances)
+        return _verdict(result, printResults, exitOnFirstError)
 
 
-def _verdict(result: GradientCheck, always_print: bool) -> bool:
+def _verdict(result: GradientCheck, always_print: bool, stop_at_failure: bool) -> bool:
+    if stop_at_failure and not result:
+        result = GradientCheck(*(column[: result.failed.argmax() + 1] for column in vars(result).values()))
     if always_print or not result:
         print(result)
     return bool(result)

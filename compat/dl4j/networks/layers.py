@@ -29,6 +29,7 @@ class NetworkLayer:
         self._network, self._name = network, name
         self._single: tuple[Any, MultiLayerNetwork] | None = None
         self._gradient_view: Vector | None = None
+        self._first_index = 0
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -57,7 +58,7 @@ class NetworkLayer:
     layerConf = getConfig
 
     def getIndex(self) -> int:
-        return self._network._layer_names().index(self._name)
+        return self._first_index + self._network._layer_names().index(self._name)
 
     def getVertexName(self) -> str:
         return self._name
@@ -187,6 +188,7 @@ class NetworkLayer:
         self._operation(Pretrainable)
         single = self.alone()
         single._conf.pretrain = True
+        single.setListeners(self._network.getListeners())
         single.pretrainLayer(0, features)
         self.setParams(single.params())
         self._network.setScore(single.score())

@@ -1,6 +1,7 @@
 """A network's forward and backward passes, its scores and its recurrent state."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +14,7 @@ from compat.dl4j.networks.state import Holder
 from compat.dl4j.networks.views import Gradient, Pair
 from compat.dl4j.schema.enums import BackpropType
 from compat.dl4j.schema.javalike import JavaMap
-from functional import Batch, Context, Model, Output, differentiation
+from functional import Batch, Context, Model, Node, Output, differentiation
 from functional.core.layer import Carry, Variables
 from functional.data.batch import as_batch
 from functional.differentiation import Gradients
@@ -21,6 +22,7 @@ from functional.graph.walking import layers_within
 from functional.layers.recurrent import Recurrent
 from functional.model.inference import infer_from
 from functional.model.objective import total_penalty
+from functional.training.pretraining import pretrainable_within
 from functional.training.truncation import limit_backward, require_forward_only
 
 Arrays = list[np.ndarray]
@@ -194,10 +196,11 @@ class Passes(Holder):
         return np.vstack([part[:, None] + penalty for part in parts])
 
     def calcRegularizationScore(self, backpropParamsOnly: bool = True) -> float:
-        """The sum of the penalties."""
+        """The sum of the penalties; without ``backpropParamsOnly``, also of those that act only in pretraining."""
         model = self.model
+        nodes = model.graph.nodes if backpropParamsOnly else tuple(map(_as_in_pretraining, model.graph.nodes))
         with model.numerics.scope():
-            return float(total_penalty(model.graph, model.params, Context(1, clock=model.clock)))
+            return float(total_penalty(replace(model.graph, nodes=nodes), model.params, Context(1, clock=model.clock)))
 
     def computeGradientAndScore(self, workspaces: object = None) -> None:
         """Compute `gradient` and `score` for the stored inputs, labels and masks."""
@@ -364,6 +367,11 @@ class Passes(Holder):
 
 def _scored(ports: Sequence[Output]) -> list[str]:
     return [port.name for port in ports if port.loss is not None]
+
+
+def _as_in_pretraining(node: Node) -> Node:
+    layer = pretrainable_within(node.layer)
+    return node if layer is None else replace(node, penalties=(*node.penalties, *layer.pretraining_penalties))
 
 
 def _with_backward_length(model: Model, steps: int | None) -> Model:

@@ -29,7 +29,10 @@ def instantiate(
     network = MultiLayerNetwork(whole, None if initialize else view)
     if view is not None and network.numParams():
         network._adopt(view)
-    return network.getLayer(0)
+    network.setListeners(listeners)
+    layer = network.getLayer(0)
+    layer._first_index = index
+    return layer
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from compat.common.errors import ConversionError
+from compat.common.errors import ConversionError, warn
 from compat.paddle.parts.activations import activation_named
 from compat.paddle.parts.graph_draft import Builder, Use, Value
 from compat.paddle.parts.stages import Weighted
@@ -41,6 +41,7 @@ class MemoryLink(GroupLink):
     boot_bias_parameter_name: str = ""
     boot_bias_active_type: str = ""
     boot_with_const_id: int | None = None
+    is_sequence: bool = False
 
     @property
     def static(self) -> bool:
@@ -111,6 +112,7 @@ def memory(
         ),
         boot_bias_active_type=activation_name(boot_bias_active_type),
         boot_with_const_id=boot_with_const_id,
+        is_sequence=bool(is_seq),
     )
     layer.declare(Agent, whole(size))
     return output
@@ -282,6 +284,10 @@ class RecurrentGroup(Record):
         return outer
 
     def _memory(self, inner: Builder, link: MemoryLink, booted: bool) -> Memory:
+        if link.is_sequence and inner.release.sequence_memories:
+            raise unsupported(f"memory {link.link_name!r}, which holds a sequence (is_seq=True),")
+        if link.is_sequence:
+            warn(f"memory {link.link_name!r} holds one row: is_seq=True has no effect since Paddle 0.11")
         before, after = inner.values[link.link_name], inner.values.get(link.layer_name)
         if after is None:
             raise ConversionError(f"memory {link.link_name!r} remembers {link.layer_name!r}, which its step lacks")

@@ -15,11 +15,12 @@ class Release:
     step_state_activation: str = "tanh"
     mean_counts_padding: bool = False
     adam_follows_schedule: bool = True
+    sequence_memories: bool = False
 
 
 RELEASES = {
-    "0.9.0": Release(5.0, "sigmoid", mean_counts_padding=True, adam_follows_schedule=False),
-    "0.10.0": Release(1.0, "sigmoid", mean_counts_padding=True, adam_follows_schedule=False),
+    "0.9.0": Release(5.0, "sigmoid", mean_counts_padding=True, adam_follows_schedule=False, sequence_memories=True),
+    "0.10.0": Release(1.0, "sigmoid", mean_counts_padding=True, adam_follows_schedule=False, sequence_memories=True),
     LATEST: Release(),
 }
 

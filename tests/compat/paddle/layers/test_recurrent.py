@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 
+from compat import ConversionError, ConversionWarning
 from compat.paddle import v2 as paddle
 from compat.paddle.v2 import activation, attr, data_type, layer, networks
 from tests.compat.paddle import formulas
@@ -80,6 +81,21 @@ def test_composite_networks_and_groups(rng):
     ]
     for actual, values in zip(infer_each(layers, parameters, list(zip(xs, rows, strict=True))), expected, strict=True):
         close(actual, values)
+
+
+def test_a_memory_of_a_sequence_is_refused_in_the_releases_that_had_one():
+    def running_total():
+        def step(now):
+            return layer.addto([now, layer.memory("total", 1, is_seq=True)], name="total")
+
+        total = layer.recurrent_group(step, layer.data("x", data_type.dense_vector_sequence(1)))
+        return paddle.infer(total, paddle.parameters.create(total), [([[1], [2]],)])
+
+    with pytest.warns(ConversionWarning, match="is_seq=True has no effect"):
+        close(running_total(), [[1], [3]])
+    paddle.init(version="0.10")
+    with pytest.raises(ConversionError, match="holds a sequence"):
+        running_total()
 
 
 WORDS = 4
