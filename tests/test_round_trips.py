@@ -23,7 +23,8 @@ TENSORFLOW = sorted(TESTS.glob("compat/tensorflow/fixtures/*-tf1.npz"))
 
 def from_dl4j(path):
     with zipfile.ZipFile(path) as archive:
-        return compat.load(archive.read("trained.zip" if "trained.zip" in archive.namelist() else "model.zip"))
+        data = archive.read("trained.zip" if "trained.zip" in archive.namelist() else "model.zip")
+    return compat.load(data, version=path.parent.name)
 
 
 def from_tensorflow(path):
