@@ -52,8 +52,15 @@ def name_of(cls: type[Static]) -> str:
     return next((name for name, holder in _registered.items() if holder is cls), None) or _default_name(cls)
 
 
-def find_class(name: str, module: str) -> type[Static]:
-    """The class saved as ``name``. ``module``, where it stood then, only decides between namesakes."""
+def find_class(name: str, module: str = "") -> type[Static]:
+    """The class saved as ``name``. ``module``, where it stood then, only decides between namesakes.
+
+    A class of an installed package may be renamed, get another base or go to another package. Its old name finds it
+    for as long as a module of the old package imports it under that name.
+
+    >>> find_class("functional.Layer.Dense").__name__
+    'Dense'
+    """
     for _ in _importing(name):
         if name in _registered:
             return _registered[name]
@@ -63,10 +70,24 @@ def find_class(name: str, module: str) -> type[Static]:
             break
     # A notebook leaves earlier definitions behind, under the name that the present one has.
     found = [cls for cls in found if getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls] or found
+    found = found or _still_called(name)
     if len(found) == 1:
         return found[0]
     problem = "fits several classes" if found else "is unknown: define or import it first, or install its package"
-    raise ValueError(f"the class {name!r}, saved from {module}, {problem}. @functional.register({name!r}) names one")
+    origin = f", saved from {module}," if module else ""
+    raise ValueError(f"the class {name!r}{origin} {problem}. @functional.register({name!r}) names one")
+
+
+def offering_package(name: str) -> str | None:
+    """The installed package that a module's or a saved class's name lies in."""
+    return max((package for package in _packages() if f"{name}.".startswith(f"{package}.")), key=len, default=None)
+
+
+def _still_called(name: str) -> list[type[Static]]:
+    package = offering_package(name)
+    modules = [module for path, module in list(sys.modules.items()) if package and offering_package(path) == package]
+    bound = [vars(module).get(name.rpartition(".")[2]) for module in modules]
+    return [cls for cls in _descendants(Static) if any(cls is thing for thing in bound)]
 
 
 def _place(cls: type) -> tuple[str, str]:
@@ -74,8 +95,7 @@ def _place(cls: type) -> tuple[str, str]:
 
 
 def _default_name(cls: type[Static]) -> str:
-    owners = (package for package in _packages() if f"{cls.__module__}.".startswith(f"{package}."))
-    package = max(owners, key=len, default=cls.__module__.partition(".")[0])
+    package = offering_package(cls.__module__) or cls.__module__.partition(".")[0]
     kind = [base for base in cls.__mro__ if Static in base.__bases__][-1]
     return f"{package}.{cls.__name__}" if kind is cls else f"{package}.{kind.__name__}.{cls.__name__}"
 

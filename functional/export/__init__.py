@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from functional.checkpoints.registry import find_class
 from functional.export.onnx import to_onnx
 from functional.export.python import to_python
 from functional.export.stablehlo import to_stablehlo
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
     from functional.export.flax import FlaxModel
 
-__all__ = ["as_flax", "read_description", "read_npz", "to_npz", "to_onnx", "to_python", "to_stablehlo"]
+__all__ = ["as_flax", "find_class", "read_description", "read_npz", "to_npz", "to_onnx", "to_python", "to_stablehlo"]
 
 
 def as_flax(model: Model, *, rngs: "nnx.Rngs | None" = None) -> "FlaxModel":

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from functional.checkpoints.registry import name_of, offering_package
 from functional.core.static import Static
 from functional.graph import Node
 from functional.graph.ports import Port
@@ -19,7 +20,7 @@ _WIDTH = 120
 _INDENT = "    "
 _WORTH_A_NAME = 30  # characters, for a description that is repeated
 _TOO_LONG = 2000  # characters, for plain data
-_PUBLIC = ("", ".layers", ".activations", ".losses", ".initializers", ".optimizers", ".regularizers", ".schedules")
+_PUBLIC = "layers activations losses initializers optimizers regularizers schedules distributions"
 
 
 class Group(NamedTuple):
@@ -76,16 +77,17 @@ class Printer:
         self._names: dict[Any, str] = {}
         self._taken = set(reserved)
         self._imports: dict[str, list[str]] = defaultdict(list)
+        self._lookups: list[Code] = []
 
     def imports(self) -> list[Code]:
-        """The statements that import every class printed so far."""
+        """The statements that import every class printed so far or, if it is not public, find it by its saved name."""
         statements: list[Code] = []
         for module, names in sorted(self._imports.items()):
             line = f"from {module} import {', '.join(sorted(names))}"
             statements.append(
                 line if len(line) <= _WIDTH else Group(f"from {module} import (", tuple(sorted(names)), ")")
             )
-        return statements
+        return statements + (["", *self._lookups] if self._lookups else [])
 
     def code(self, value: Any, hint: str = "value") -> Code:
         """An expression for ``value``. ``hint`` is what to call it if it needs a name."""
@@ -120,14 +122,13 @@ class Printer:
         self.definitions.append(prefixed(f"{name} = ", code or reading))
         return name
 
-    def _class(self, cls: type) -> str:
+    def _class(self, cls: type[Static]) -> str:
         if cls not in self._names:
-            homes = [f"functional{module}" for module in _PUBLIC] + [cls.__module__]
-            home = next((name for name in homes if getattr(sys.modules.get(name), cls.__name__, None) is cls), None)
-            if home is None or home == "__main__":
-                raise ValueError(f"{cls.__qualname__} cannot be imported: define it at the top level of a module")
             name = self._names[cls] = self._fresh(cls.__name__)
-            self._imports[home].append(name if name == cls.__name__ else f"{cls.__name__} as {name}")
+            if home := _home(cls):
+                self._imports[home].append(name if name == cls.__name__ else f"{cls.__name__} as {name}")
+            else:
+                self._lookups.append(Group(f"{name} = functional.export.find_class(", (_literal(name_of(cls)),), ")"))
         return self._names[cls]
 
     def _fresh(self, wish: str) -> str:
@@ -135,6 +136,19 @@ class Printer:
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         return name
+
+
+def _home(cls: type) -> str | None:
+    """The module to import ``cls`` from; ``None`` if it is an installed package's own affair, and so may move."""
+    if (package := offering_package(cls.__module__)) is None:
+        if cls.__module__ == "__main__" or getattr(sys.modules.get(cls.__module__), cls.__name__, None) is not cls:
+            raise ValueError(f"{cls.__qualname__} cannot be imported: define it at the top level of a module")
+        return cls.__module__
+    for path in ("functional", *(f"functional.{name}" for name in _PUBLIC.split()), package):
+        module = sys.modules.get(path)
+        if cls.__name__ in getattr(module, "__all__", ()) and getattr(module, cls.__name__) is cls:
+            return path
+    return None
 
 
 def _arguments(value: Static) -> list[tuple[dataclasses.Field[Any], Any]]:

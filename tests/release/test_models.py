@@ -25,14 +25,6 @@ Wrapper _Activated _HasKernel _Projected
 HOLDING_CODE = "FlaxLayer Given InPlaceRule"
 
 
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(FIXTURES / "models.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
-
-
 def imported(path):
     spec = importlib.util.spec_from_file_location(path.stem, path)
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))

@@ -2,10 +2,12 @@
 
 import copy
 import inspect
+import json
 import math
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Self, get_args, get_origin
 
@@ -233,7 +235,8 @@ class Record:
 
     def snapshot(self) -> "Snapshot":
         """An immutable copy, for use inside a model."""
-        changed = [name for name, field in self.fields.items() if getattr(self, name) != field.default]
+        implied = _implied_values(type(self))
+        changed = [name for name in self.fields if getattr(self, name) != implied.get(name, UNSET)]
         return Snapshot(
             self.family, type(self).__name__, tuple((name, _frozen(getattr(self, name))) for name in changed)
         )
@@ -248,7 +251,11 @@ class UnknownClassError(ConversionError):
 
 @dataclass(frozen=True)
 class Snapshot(Static):
-    """A record as a value. Activations, losses and the like keep their formula on the record, and run through this."""
+    """A record as a value. Activations, losses and the like keep their formula on the record, and run through this.
+
+    ``values`` leaves out only what snapshot_defaults.json says. That file is part of the saved format and never
+    changes, so a record's defaults can change without changing a saved model.
+    """
 
     family: str
     name: str
@@ -258,9 +265,17 @@ class Snapshot(Static):
     def record(self) -> Any:
         """The record again. It must not be changed."""
         kind = FAMILIES[self.family].member(self.name)
-        record = kind.__new__(kind)
-        Record.__init__(record, **dict(self.values))
+        record, values = kind.__new__(kind), _implied_values(kind) | dict(self.values)
+        Record.__init__(record, **{name: value for name, value in values.items() if value is not None})
+        vars(record).update({name: None for name, value in values.items() if value is None})
         return record
+
+
+@cache
+def _implied_values(kind: type[Record]) -> dict[str, Any]:
+    table = json.loads(Path(__file__).with_name("snapshot_defaults.json").read_bytes())
+    values = table.get(kind.__name__, {}) if kind.__module__.startswith("compat.dl4j.") else {}
+    return {name: value if value is None else convert(value, kind.fields[name].type) for name, value in values.items()}
 
 
 def gather(arguments: Any) -> Any:
