@@ -188,7 +188,7 @@ def test_run_passes_arguments_on_and_shows_the_scripts_own_failure(dl4jax):
         ("predict net.json --data fruit.csv --scale standard", "learnt by `dl4jax train`"),
         ("predict net.json --data fruit.csv --out fruit.csv", "would replace the data"),
         ("convert net.json -o net.pt", "--to"),
-        ("convert net.json -o net.tar", "came from Paddle"),
+        ("convert net.json -o net.tar", "came from a Paddle model"),
     ],
 )
 def test_a_mistake_gets_a_short_message(dl4jax, fruit, line, message):

@@ -5,11 +5,11 @@ import json
 
 import numpy as np
 import pytest
-from tests.compat.dl4j.test_loading import FILES, assert_predicts, zipped
 
 import compat
 from compat.dl4j import MultiLayerConfiguration, WeightDecay
 from compat.dl4j.schema.releases import release_named
+from tests.compat.dl4j.files.test_loading import FILES, assert_predicts, zipped
 
 RANDOM = np.random.default_rng(0)
 LINEAR = {"activationFunction": "identity", "updater": "SGD"}
