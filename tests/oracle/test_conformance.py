@@ -8,6 +8,7 @@ import pytest
 
 import compat
 from compat import dl4j
+from compat.dl4j.data.transform.cells import DataVecRecord
 from compat.dl4j.lowering.parameters import FlatLayout
 from compat.dl4j.schema.records import FAMILIES
 from tests.oracle import judge
@@ -48,6 +49,8 @@ def test_every_record_has_a_case():
     usable = [case for case in recordings() if "output_0" in case or "moments" in case.facts]
     seen = {name for case in usable for name in names_in(json.loads(case.files["configuration.json"]))}
     for family in FAMILIES.values():
+        if issubclass(family, DataVecRecord):  # they are judged in tests/compat/dl4j/data
+            continue
         ours = {kind for kind in family.members.values() if kind.__module__.startswith("compat.dl4j.")}
         unseen = ours - {kind for name, kind in family.members.items() if name in seen}
         assert {kind.__name__ for kind in unseen} <= UNRECORDED.keys()

@@ -2,6 +2,8 @@
 
 from compat.dl4j.data.classification import Evaluation, EvaluationAveraging
 from compat.dl4j.data.datasets import DataSet, MultiDataSet, SplitTestAndTrain
+from compat.dl4j.data.images.loaders import ImageRecordReader, NativeImageLoader
+from compat.dl4j.data.images.transforms import ImageTransformProcess
 from compat.dl4j.data.iterators import (
     DataSetIterator,
     ExistingDataSetIterator,
@@ -25,8 +27,6 @@ from compat.dl4j.data.readers import (
     CollectionSequenceRecordReader,
     CSVRecordReader,
     CSVSequenceRecordReader,
-    ImageRecordReader,
-    NativeImageLoader,
 )
 from compat.dl4j.data.record_iterators import (
     AlignmentMode,
@@ -45,6 +45,17 @@ from compat.dl4j.data.splits import (
     PatternPathLabelGenerator,
     RandomPathFilter,
 )
+from compat.dl4j.data.transform.arithmetic import MathFunction, MathOp
+from compat.dl4j.data.transform.conditions import ConditionOp
+from compat.dl4j.data.transform.joda import DateTimeFieldType, DateTimeZone
+from compat.dl4j.data.transform.process import TransformProcess
+from compat.dl4j.data.transform.readers import (
+    LocalTransformExecutor,
+    TransformProcessRecordReader,
+    TransformProcessSequenceRecordReader,
+)
+from compat.dl4j.data.transform.schema import ColumnType
+from compat.dl4j.data.transform.times import TimeUnit
 
 __all__ = [
     "ROC",
@@ -55,16 +66,24 @@ __all__ = [
     "CollectionInputSplit",
     "CollectionRecordReader",
     "CollectionSequenceRecordReader",
+    "ColumnType",
+    "ConditionOp",
     "DataSet",
     "DataSetIterator",
+    "DateTimeFieldType",
+    "DateTimeZone",
     "Evaluation",
     "EvaluationAveraging",
     "ExistingDataSetIterator",
     "FileSplit",
     "ImagePreProcessingScaler",
     "ImageRecordReader",
+    "ImageTransformProcess",
     "IrisDataSetIterator",
     "ListDataSetIterator",
+    "LocalTransformExecutor",
+    "MathFunction",
+    "MathOp",
     "MnistDataSetIterator",
     "MultiDataSet",
     "MultiNormalizerHybrid",
@@ -85,6 +104,10 @@ __all__ = [
     "RegressionEvaluation",
     "SequenceRecordReaderDataSetIterator",
     "SplitTestAndTrain",
+    "TimeUnit",
+    "TransformProcess",
+    "TransformProcessRecordReader",
+    "TransformProcessSequenceRecordReader",
     "VGG16ImagePreProcessor",
     "ViewIterator",
 ]

@@ -3,14 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
-
-import numpy as np
+from typing import Any
 
 from compat.dl4j.data.splits import CollectionInputSplit, FileSplit, PathLike
 from functional.core.files import decode_text
 from functional.data.cells import split_rows
-from functional.data.images import IMAGE_EXTENSIONS, is_image, read_image
 
 
 class Record(list[Any]):
@@ -135,73 +132,3 @@ class CollectionSequenceRecordReader(RecordReader):
             Record((Record(values, f"sequence {n}, step {t}") for t, values in enumerate(steps)), f"sequence {n}")
             for n, steps in enumerate(sequences)
         ]
-
-
-class NativeImageLoader:
-    """Reads images as DL4J does: from 0 to 255, blue first, resized if a ``height`` and ``width`` are given."""
-
-    ALLOWED_FORMATS = IMAGE_EXTENSIONS
-
-    def __init__(self, height: int = -1, width: int = -1, channels: int = -1) -> None:
-        self._size = (height, width) if min(height, width) > 0 else None
-        self._channels = channels if channels > 0 else None
-
-    def asMatrix(self, source: PathLike | IO[bytes], nchw: bool = True) -> np.ndarray:
-        """``[1, channels, height, width]``, or with the channels last."""
-        pixels = read_image(source, self._size, self._channels, bgr=True)[None]
-        return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2)) if nchw else pixels
-
-    def asRowVector(self, source: PathLike | IO[bytes]) -> np.ndarray:
-        """``[1, channels * height * width]``."""
-        return self.asMatrix(source).reshape(1, -1)
-
-
-class ImageRecordReader(RecordReader):
-    """A record for each image: its pixels as from `NativeImageLoader`, then its label if there is a generator.
-
-    Takes ``(height, width[, channels][, nchw][, labelGenerator])``. Classes are numbered in order of name.
-    """
-
-    def __init__(self, height: int = 28, width: int = 28, *options: object) -> None:
-        super().__init__()
-        channels, self._nchw, self._labels = 1, True, list[str]()
-        self._labeller: Any = None
-        for option in options:
-            if isinstance(option, bool):
-                self._nchw = option
-            elif isinstance(option, int):
-                channels = option
-            elif hasattr(option, "getLabelForPath"):
-                self._labeller = option
-            elif option is not None:
-                raise TypeError(f"expected a label generator, not {option!r}; image transforms are not supported")
-        self._loader = NativeImageLoader(height, width, channels)
-
-    def getLabels(self) -> list[str] | None:
-        return self._labels or None
-
-    def setLabels(self, labels: Iterable[str]) -> None:
-        """Number the classes in this order, as those of another split are."""
-        self._labels = list(labels)
-
-    def numLabels(self) -> int:
-        """The number of classes."""
-        return len(self._labels)
-
-    def _open(self, paths: list[Path]) -> Sequence[object]:
-        images = [path for path in paths if is_image(path)]
-        if not images:
-            raise ValueError("the split holds no images")
-        self._named = self._labeller is not None and getattr(self._labeller, "inferLabelClasses", lambda: True)()
-        if self._named:
-            self._labels = sorted({str(self._labeller.getLabelForPath(path)) for path in images})
-        return images
-
-    def _read(self, item: Path) -> Record:
-        record = Record([self._loader.asMatrix(item, self._nchw)], str(item))
-        if self._labeller is not None:
-            label = self._labeller.getLabelForPath(item)
-            if self._named and str(label) not in self._labels:
-                raise ValueError(f"{item} is of the class {label!r}, which is not among {self._labels}")
-            record.append(self._labels.index(str(label)) if self._named else label)
-        return record

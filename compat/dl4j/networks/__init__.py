@@ -56,7 +56,6 @@ from compat.dl4j.networks.stopping_parts import (
     RegressionScoreCalculator,
     ROCScoreCalculator,
     ScoreImprovementEpochTerminationCondition,
-    TimeUnit,
     VAEReconErrorScoreCalculator,
     VAEReconProbScoreCalculator,
 )
@@ -114,7 +113,6 @@ __all__ = [
     "ScoreIterationListener",
     "SimpleRnnParamInitializer",
     "StatsListener",
-    "TimeUnit",
     "TrainingListener",
     "TransferLearning",
     "TransferLearningHelper",

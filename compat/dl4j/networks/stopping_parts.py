@@ -10,20 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from compat.dl4j.data import ROC, Evaluation, RegressionEvaluation, ROCBinary, ROCMultiClass
+from compat.dl4j.data import ROC, Evaluation, RegressionEvaluation, ROCBinary, ROCMultiClass, TimeUnit
 from compat.dl4j.networks.arguments import as_arrays, batches, rewind
 from compat.dl4j.networks.networks import Network
 from compat.dl4j.networks.serializer import ModelGuesser
-
-
-class TimeUnit(Enum):
-    """Java's units of time, in seconds."""
-
-    MILLISECONDS = 1e-3
-    SECONDS = 1
-    MINUTES = 60
-    HOURS = 3600
-    DAYS = 86400
 
 
 class TerminationCondition:

@@ -1,11 +1,11 @@
 import io
 
-import jax
 import numpy as np
 import pytest
 from PIL import Image
 
 from functional.data.images import list_files, read_image
+from tests.compat.dl4j.data.judge.recorded import HERE, recorded
 from tests.mutations import outcomes
 
 
@@ -14,10 +14,10 @@ def png(pixels):
     return io.BytesIO(stream.getvalue())
 
 
-def test_resizing_is_bilinear_without_smoothing(rng):
-    pixels = rng.integers(256, size=(9, 4, 3), dtype="u1")
-    expected = jax.image.resize(pixels.astype("f4"), (4, 7, 3), "linear", antialias=False)
-    np.testing.assert_allclose(read_image(png(pixels), (4, 7)), expected, atol=0.501)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_resizing_and_grey_are_opencv_s(channels):
+    expected = recorded("Images").array(f"files/colour.png/7-9-{channels}")[0].transpose(1, 2, 0)
+    np.testing.assert_array_equal(read_image(HERE / "pictures/colour.png", (7, 9), channels, bgr=True), expected)
 
 
 def test_channels():
