@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import zoo
+from tests.compat.dl4j.data.judge.recorded import recorded
 
 WORDS = ["the", "Paris", "世界", "42"]
 VECTORS = np.array([[0.5, -1, 2], [1e-3, 4, 5], [6, 7, 8], [9, 10, 11]], "<f4")
@@ -86,3 +87,19 @@ def test_texts_become_vectors_and_a_vocabulary_a_table():
     table = vectors.table(zoo.Vocabulary(("paris", "unheard", "42")))
     np.testing.assert_array_equal(table[[4, 6]], VECTORS[[1, 3]])
     assert table[5].all()
+
+
+@pytest.mark.parametrize("name", [name for name in recorded("Words") if name.startswith(("words/", "paragraphs/"))])
+def test_every_file_that_dl4j_writes(name, tmp_path):
+    (tmp_path / "file").write_bytes(recorded("Words")[name])
+    vectors, real = zoo.read_vectors(tmp_path / "file"), recorded("Words").json("facts.json")[name.partition("/")[0]]
+    assert dict(zip(vectors.words, vectors.vectors.tolist(), strict=True)) == real
+    assert len(zoo.read_vectors(tmp_path / "file", limit=2)) == 2
+
+
+def test_words_in_base_64_and_in_another_encoding(tmp_path):
+    (tmp_path / "file").write_bytes(b"B64:Y2Fmw6k= 0.5 1\n")
+    assert list(zoo.read_vectors(tmp_path / "file").words) == ["café"]
+    (tmp_path / "file").write_bytes("fine 0.1 0.2\ncafé 0.3 0.4\n".encode("latin-1"))
+    with pytest.raises(ValueError, match=r"1 of the 2 words, such as b'caf\\xe9', are not UTF-8"):
+        zoo.read_vectors(tmp_path / "file")
