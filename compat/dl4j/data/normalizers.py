@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from compat.dl4j.data.datasets import Examples
+from compat.dl4j.schema.releases import NEWEST, Release, release_named
 from functional.data.scaling import FeatureStatistics, Scaling
 
 Statistics = tuple[np.ndarray, np.ndarray]  # mean and deviation, or minimum and maximum; each [1, features]
 
 _FLOOR = 1e-5
+_ABOVE_FLOOR = 1.0000001e-5  # the least deviation that the newest release still divides by
 
 
 class Strategy(NamedTuple):
@@ -37,7 +39,7 @@ class Strategy(NamedTuple):
         """The map that these statistics give."""
         first, second = (array.astype(float) for array in statistics)
         if self.target is None:
-            return Scaling.of(first, np.maximum(second, _FLOOR), axis)
+            return Scaling.of(first, np.where(second <= _FLOOR, 1, second), axis)
         low, high = self.target
         divisor = np.maximum(second - first, _FLOOR) / (high - low)
         return Scaling.of(first - low * divisor, divisor, axis)
@@ -61,8 +63,20 @@ class Normalizer:
 
     kind: ClassVar[str]
 
-    def __init__(self, strategy: Strategy | None = None) -> None:
+    def __init__(self, strategy: Strategy | None = None, *, version: str | None = None) -> None:
         self.sides = Side(strategy), Side()
+        self.release = None if version is None else release_named(version)
+
+    def follow(self, release: Release) -> Self:
+        """Do as ``release`` did, unless another was chosen. The statistics then mean the same to the newest DL4J."""
+        self.release = self.release or release
+        for deviations in () if self.release.only_shifts_constant_columns else self._deviations():
+            np.maximum(deviations, _ABOVE_FLOOR, out=deviations)
+        return self
+
+    def has_constant_column(self) -> bool:
+        """Whether it standardises a column that never varied, which releases do differently."""
+        return any((deviations <= _FLOOR).any() for deviations in self._deviations())
 
     def fitLabel(self, fitLabels: bool) -> None:
         """Whether the labels are normalised too. Call it before `fit`."""
@@ -91,6 +105,8 @@ class Normalizer:
             strategy = self.sides[number].strategy(index)
             assert strategy is not None
             self.sides[number].statistics[index] = strategy.statistics(found, dtypes[number, index])
+        if self.release:
+            self.follow(self.release)
         if hasattr(data, "reset"):
             data.reset()
 
@@ -133,6 +149,10 @@ class Normalizer:
         scaling = self.scaling(side, index, axis if array.ndim > 1 else 0)
         return scaling.apply(array, mask, revert=revert) if scaling else array
 
+    def _deviations(self) -> list[np.ndarray]:
+        found = ((side.strategy(index), pair[1]) for side in self.sides for index, pair in side.statistics.items())
+        return [second for strategy, second in found if strategy and strategy.target is None]
+
     def _places(self, data: Examples) -> list[tuple[int, int]]:
         return [
             (side, index)
@@ -163,7 +183,7 @@ class Normalizer:
         return self.sides[side].statistics[index][which]
 
     def _set_statistics(self, side: int, first: ArrayLike, second: ArrayLike) -> None:
-        self.sides[side].statistics = {0: (np.reshape(first, (1, -1)), np.reshape(second, (1, -1)))}
+        self.sides[side].statistics = {0: (np.reshape(first, (1, -1)), np.reshape(second, (1, -1)) * 1.0)}
 
 
 def _getter(side: int, which: int, what: str) -> object:
@@ -175,17 +195,22 @@ def _getter(side: int, which: int, what: str) -> object:
 
 
 class NormalizerStandardize(Normalizer):
-    """To mean 0 and deviation 1. Fit it, or give ``(mean, std[, labelMean, labelStd])``, each ``[features]``."""
+    """To mean 0 and deviation 1. Fit it, or give ``(mean, std[, labelMean, labelStd])``, each ``[features]``.
+
+    A column that never varied is only shifted. With a ``version`` before 1.0.0-M2, it is divided by 1e-5 too.
+    """
 
     kind = "STANDARDIZE"
 
-    def __init__(self, *statistics: ArrayLike) -> None:
-        super().__init__(Strategy())
+    def __init__(self, *statistics: ArrayLike, version: str | None = None) -> None:
+        super().__init__(Strategy(), version=version)
         if len(statistics) not in (0, 2, 4):
             raise TypeError("NormalizerStandardize takes nothing, (mean, std) or (mean, std, labelMean, labelStd)")
         self.fitLabel(len(statistics) == 4)
         for side in range(len(statistics) // 2):
             self._set_statistics(side, *statistics[2 * side : 2 * side + 2])
+        if self.release:
+            self.follow(self.release)
 
     getMean, getStd = _getter(0, 0, "features' mean"), _getter(0, 1, "features' standard deviation")
     getLabelMean, getLabelStd = _getter(1, 0, "labels' mean"), _getter(1, 1, "labels' standard deviation")
@@ -292,19 +317,37 @@ class ImagePreProcessingScaler(Normalizer):
     def fit(self, data: object) -> None:
         """Does nothing."""
 
+    def transformLabel(self, labels: object, mask: object = None) -> None:
+        """Scale labels as pixels, whether or not `fitLabel` was called."""
+        self._change(labels, mask, 0, revert=False)
+
+    def revertLabels(self, labels: object, mask: object = None, index: int | None = None) -> None:
+        """Undo `transformLabel`."""
+        self._change(labels, mask, 0, revert=True)
+
     def scaling(self, side: int, index: int, axis: int = 1) -> Scaling | None:
         divisor = self.maxPixelVal / (self.maxRange - self.minRange)
         return Scaling((-self.minRange * divisor,), (divisor,), None) if self.sides[side].shared else None
 
 
 class VGG16ImagePreProcessor(Normalizer):
-    """Subtracts ImageNet's mean from images ``[batch, 3, height, width]`` whose channels are blue, green and red."""
+    """Subtracts ImageNet's mean from images ``[batch, 3, height, width]`` whose channels are blue, green and red.
+
+    With a ``version`` up to 1.0.0-beta2, the three means are in the other order, as they were then.
+    """
 
     kind = "IMAGE_VGG16"
 
-    def __init__(self) -> None:
-        super().__init__(Strategy())
-        self._set_statistics(0, [103.939, 116.779, 123.68], np.ones(3))
+    def __init__(self, *, version: str | None = None) -> None:
+        super().__init__(Strategy(), version=version)
+        self._take_means(self.release or NEWEST)
+
+    def follow(self, release: Release) -> Self:
+        self._take_means(super().follow(release).release or release)
+        return self
+
+    def _take_means(self, release: Release) -> None:
+        self._set_statistics(0, [103.939, 116.779, 123.68][:: 1 if release.vgg16_means_are_blue_first else -1], [1] * 3)
 
     def fit(self, data: object) -> None:
         """Does nothing."""

@@ -62,6 +62,11 @@ class Archive:
             except _ZIP_ERRORS as error:
                 raise ConversionError(f"it cannot be unpacked: {error}") from error
 
+    def read(self, name: str) -> bytes:
+        """The whole of one entry."""
+        with self.open(name) as stream:
+            return stream.read()
+
     def _file(self, path: str) -> Path:
         assert self._folder is not None
         return self._folder / path
@@ -69,7 +74,9 @@ class Archive:
     def _paths(self) -> list[PurePosixPath]:
         if self._zip is None:
             assert self._folder is not None
-            found = [path for pattern in ("*", "*/*") for path in self._folder.glob(pattern) if path.is_file()]
+            found = [
+                path for pattern in ("*", "*/*", "*/objects/*") for path in self._folder.glob(pattern) if path.is_file()
+            ]
             return [PurePosixPath(path.relative_to(self._folder).as_posix()) for path in found]
         names = [name for name in self._zip.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         self._stored = {str(PurePosixPath(name.replace("\\", "/"))): name for name in names}

@@ -13,7 +13,9 @@ from compat.common.nd4j_arrays import read_array, write_array
 from compat.common.sources import Readable, SourceFile
 from compat.dl4j.conf.configuration import NetworkConfiguration, read_network
 from compat.dl4j.data.normalizer_files import StoredNormalizer, read_normalizer, write_normalizer
+from compat.dl4j.data.normalizers import Normalizer
 from compat.dl4j.files.archives import CONFIGURATION, Archive, open_archive
+from compat.dl4j.files.objects import StoredObjects
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Wiring
 from compat.dl4j.lowering.models import Origin, to_model, to_optimizer
@@ -79,7 +81,7 @@ def load(
     if normalizer is None:
         return model
     with located((file := SourceFile.of(normalizer)).name):
-        return model.attach(read_normalizer(io.BytesIO(file.read())).stored)
+        return with_normalizer(model, read_normalizer(io.BytesIO(file.read())), version)
 
 
 def read_weights(weights: Any) -> np.ndarray:
@@ -137,6 +139,8 @@ def _write_zip(stream: BinaryIO, model: Model, conf: NetworkConfiguration, flat:
         if (normalizer := model.attachment(StoredNormalizer)) is not None:
             with archive.open(_NORMALIZER, "w") as entry:
                 write_normalizer(entry, normalizer.restore())
+        for name, content in (model.attachment(StoredObjects) or StoredObjects(())).entries:
+            archive.writestr(name, content)
 
 
 def _warn_of_changed_meaning(conf: NetworkConfiguration) -> None:
@@ -166,17 +170,28 @@ def _load_archive(
             model = flat.with_state(model, state)
         else:  # as when the updater was changed before saving; the weights are good all the same
             warn(f"{_STATE} has {state.size:,} values where the updaters keep {flat.state_size:,}; they start afresh")
-    skipped = [name for name in archive.names if name in ("updater.bin", "preprocessor.bin") or name[:8] == "objects/"]
+    if "updater.bin" in archive.names:
+        warn("skipped updater.bin: serialised Java objects are never decoded")
     if _NORMALIZER in archive.names:
         with archive.open(_NORMALIZER) as stream:
             content = stream.read()
             if content.startswith(_JAVA_OBJECT):
-                skipped.append(_NORMALIZER)
+                warn(f"skipped {_NORMALIZER}: a normaliser that is a serialised Java object is never decoded")
             else:
-                model = model.attach(read_normalizer(io.BytesIO(content)).stored)
-    if skipped:
-        warn(f"skipped {', '.join(skipped)}: serialised Java objects are never decoded")
-    return model
+                model = with_normalizer(model, read_normalizer(io.BytesIO(content)), version)
+    return model.attach(objects) if (objects := StoredObjects.of(archive)).entries else model
+
+
+def with_normalizer(model: Model, normalizer: Normalizer, version: str | None = None) -> Model:
+    """``model`` holding ``normalizer``, which then follows the model's release."""
+    release = configuration_of(model).release
+    if release.name == "1.0.0-M2" and not (version or normalizer.release) and normalizer.has_constant_column():
+        release = release_named("1.0.0-M1.1")  # the first use in M2 would have replaced that column's deviation by 1
+        warn(
+            "the normaliser has a column that never varied. It is divided by 1e-5, as up to DL4J 1.0.0-M1.1; "
+            "1.0.0-M2 wrote the same kind of file but divides it by 1: version= says which release it was"
+        )
+    return model.attach(normalizer.follow(release).stored)
 
 
 def _read_configuration(text: str, version: str | None, weights: Any) -> tuple[NetworkConfiguration, Release]:

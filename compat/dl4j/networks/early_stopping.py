@@ -109,6 +109,7 @@ class EarlyStoppingTrainer:
         self._scores: JavaMap[int, float] = JavaMap()
         self._best = -1
         for epoch in count():
+            network.setEpochCount(epoch)  # as in DL4J: from 0, and an epoch is scored before it is counted
             if (met := self._train_epoch(train)) is not None:
                 if conf.saveLastModel:
                     conf.modelSaver.saveLatestModel(network, network.score())
@@ -131,7 +132,6 @@ class EarlyStoppingTrainer:
                 if condition.terminate(network.score()):
                     return condition
         network._tell("onEpochEnd")
-        network.incrementEpochCount()
         return None
 
     def _score_epoch(self, epoch: int, minimize: bool) -> float:

@@ -54,6 +54,11 @@ class Release:
     stores_visible_bias: bool = True
     merges_updater_blocks: bool = True
 
+    # Normalisers
+    only_shifts_constant_columns: bool = True
+    """Otherwise a standardised column that never varied is divided by 1e-5."""
+    vgg16_means_are_blue_first: bool = True
+
     # Builders
     flat_hyperparameters: bool = False
     """The rate and momentum are set on the layer, not on the updater, and penalties need ``regularization(true)``."""
@@ -79,7 +84,11 @@ class Release:
 _DIFFERENCES: dict[str, dict[str, Any]] = {
     "1.0.0-M2.1": {},
     "1.0.0-M2": {"vectors_are_rows": True},
-    "1.0.0-M1.1": {"doubles_samediff_gradients": False, "repeats_1d_sizes": False},
+    "1.0.0-M1.1": {
+        "only_shifts_constant_columns": False,
+        "doubles_samediff_gradients": False,
+        "repeats_1d_sizes": False,
+    },
     "1.0.0-M1": {},
     "1.0.0-beta7": {
         "conv1d_kernel_first": False,
@@ -101,6 +110,7 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
     "1.0.0-beta2": {
         "pipeline": "old",
         "divides_penalty": True,
+        "vgg16_means_are_blue_first": False,
         "statistics_in_gradient": False,
         "outputs_default_to_softmax": False,
         "depthwise_multiplier_first": True,

@@ -3,9 +3,13 @@ import io
 import numpy as np
 import pytest
 
+import compat
 from compat import ConversionError
+from compat.dl4j import ModelGuesser
 from compat.dl4j import data as dl4j
 from compat.dl4j.data import DataSet, MultiDataSet, NormalizerSerializer, NormalizerStandardize, ViewIterator
+from compat.dl4j.data.normalizer_files import StoredNormalizer
+from tests.compat.dl4j.data.judge.recorded import recorded
 from tests.mutations import outcomes
 from tests.oracle.recordings import recording, recordings
 
@@ -97,3 +101,43 @@ def test_misuse_is_named():
 def test_mutations_give_a_normaliser_or_our_error(name, rng):
     original = recording("M2.1", "maskedEncoderDecoder").files[f"{name}.bin"]
     assert outcomes(SERIALIZER.restore, original, rng, 500, ConversionError) == {"read", "refused"}
+
+
+SEEN = np.float32([[1, 0, 5, -1e-5, -2.5e-5], [2, 0, 5, 0, 0], [3, 0, 5, 1e-5, 2.5e-5]])
+
+
+def transformed(normalizer, array):
+    normalizer.fit(dl4j.DataSet(SEEN, np.zeros((3, 1))))
+    normalizer.transform(array := np.float32(array))
+    return array.ravel()
+
+
+@pytest.mark.parametrize("version", [name.removesuffix(".json") for name in recorded("Scalers")])
+def test_constant_columns_and_vgg16_s_means_are_as_in_each_release(version):
+    real, fresh = recorded("Scalers").json(f"{version}.json"), [[2, 1, 6, 1, 1]]
+    standardize = dl4j.NormalizerStandardize(version=version)
+    np.testing.assert_allclose(transformed(standardize, fresh), real["standardize"], 1e-6)
+    standardize.stored.restore().transform(again := np.float32(fresh))  # a file is read by the newest rule
+    np.testing.assert_allclose(again[0], real["standardize"], 1e-6)
+    np.testing.assert_allclose(transformed(dl4j.NormalizerMinMaxScaler(), fresh), real["minMax"], 1e-6)
+    vgg16 = dl4j.VGG16ImagePreProcessor(version=version)
+    np.testing.assert_allclose(transformed(vgg16, np.zeros((1, 3, 1, 1))), real["vgg16"], 1e-6)
+
+
+def test_the_image_scaler_scales_labels_that_it_is_given():
+    scaler, labels = dl4j.ImagePreProcessingScaler(), np.full((1, 3, 1, 1), 51.0)
+    scaler.transformLabel(labels)
+    np.testing.assert_allclose(labels.ravel(), recorded("Scalers").json("1.0.0-M2.1.json")["transformLabel"])
+    scaler.revertLabels(labels)
+    np.testing.assert_allclose(labels, 51)
+
+
+@pytest.mark.parametrize(("version", "divisor"), [(None, 1), ("1.0.0-beta7", 1e-5)])
+def test_a_zip_s_normaliser_follows_its_release(version, divisor, tmp_path):
+    model = compat.load(recorded("Systems")["table/model.zip"], version=version)
+    compat.save(model, tmp_path / "again.zip")
+    for normalizer in (
+        model.attachment(StoredNormalizer).restore(),
+        ModelGuesser.loadNormalizer(tmp_path / "again.zip"),
+    ):
+        assert normalizer.scaling(0, 0).divisor[7] == pytest.approx(divisor)  # that column was always 7

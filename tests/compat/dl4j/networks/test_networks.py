@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import functional
 from compat import ConversionError, ConversionWarning
 from compat import dl4j as d
+from tests.compat.dl4j.data.judge.recorded import recorded
 from tests.compat.dl4j.networks.samples import dense, graph_conf, points, settings, softmax, stack, started
 from tests.functional.tiny import run_python
 
@@ -184,6 +185,17 @@ def test_early_stopping_keeps_the_best_epoch(saver, tmp_path):
     assert result.getTerminationReason() == d.EarlyStoppingResult.TerminationReason.EpochTerminationCondition
     assert result.getBestModelEpoch() == np.argmin(scores) == result.getTotalEpochs() - 3
     assert result.getBestModel().score(held_out) == pytest.approx(min(scores))
+
+
+def test_early_stopping_counts_epochs_as_dl4j_does():
+    conf = d.EarlyStoppingConfiguration.Builder().epochTerminationConditions(d.MaxEpochsTerminationCondition(3))
+    data, network = d.ViewIterator(points(), 6), stack()
+    network.setEpochCount(5)
+    result = d.EarlyStoppingTrainer(
+        conf.scoreCalculator(d.DataSetLossCalculator(data, True)).build(), network, data
+    ).fit()
+    counts = [result.getBestModelEpoch(), result.getBestModel().getEpochCount(), network.getEpochCount()]
+    assert [*counts, result.getTotalEpochs()] == recorded("Systems").array("table/stopping").tolist()
 
 
 def test_early_stopping_within_an_epoch():
