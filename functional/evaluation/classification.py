@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functional.display.summaries import format_table
+from functional.evaluation.metrics import Counts, area, roc_curve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,16 +58,9 @@ class Classification:
     @property
     def per_class(self) -> dict[str, np.ndarray]:
         """``precision``, ``recall``, ``f1`` and ``support``, each ``[classes]``. A ratio 0/0 counts as 0."""
-        right, actual, predicted = (
-            np.bincount(rows, minlength=self.classes)
-            for rows in (self.actual[self.actual == self.predicted], self.actual, self.predicted)
-        )
-        return {
-            "precision": right / np.maximum(predicted, 1),
-            "recall": right / np.maximum(actual, 1),
-            "f1": 2 * right / np.maximum(actual + predicted, 1),
-            "support": actual,
-        }
+        counts = Counts.of_classes(self.actual, self.predicted, self.classes)
+        ratios = {"precision": counts.precision(0), "recall": counts.recall(0), "f1": counts.f_score(0)}
+        return ratios | {"support": counts.actual.astype(int)}
 
     @property
     def precision(self) -> float:
@@ -86,15 +80,13 @@ class Classification:
     @property
     def roc_auc(self) -> float:
         """The area under the ROC curve of each class that occurs against the rest, averaged."""
-        return float(np.mean([np.trapezoid(found, false) for false, found in self.roc_curves().values()]))
+        return float(np.mean([area(*curve) for curve in self.roc_curves().values()]))
 
     def roc_curves(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The false and true positive rates of each class that occurs, against the rest."""
-        from sklearn.metrics import roc_curve
-
         if self.scores is None or len(np.unique(self.actual)) < 2:
             raise ValueError(f"ROC curves need rows of at least 2 classes, out of at most {_MOST_SCORED}")
-        return {int(c): roc_curve(self.actual == c, self.scores[:, c])[:2] for c in np.unique(self.actual)}
+        return {int(c): roc_curve(self.scores[:, c], self.actual == c) for c in np.unique(self.actual)}
 
     def figures(self) -> dict[str, float]:
         """The headline figures, by name."""

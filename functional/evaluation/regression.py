@@ -8,11 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functional.display.summaries import format_table
+from functional.evaluation.metrics import Moments
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_SHOWN = 10  # columns
+
+
+def _figure(name: str, doc: str) -> property:
+    return property(lambda report: report.figures()[name], doc=doc)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,45 +39,13 @@ class Regression:
     @property
     def per_column(self) -> dict[str, np.ndarray]:
         """``mse``, ``rmse``, ``mae``, ``r2`` and ``pearson``, each ``[columns]``. The last two need variance."""
+        return Moments.of(self.actual, self.predicted, self.counted).figures()
 
-        def mean(values: np.ndarray) -> np.ndarray:
-            return np.asarray(np.where(self.counted, values, 0).sum(0) / self.counted.sum(0))
-
-        actual, predicted = self.actual.astype(float), self.predicted.astype(float)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            a, p, mse = actual - mean(actual), predicted - mean(predicted), mean((actual - predicted) ** 2)
-            return {
-                "mse": mse,
-                "rmse": np.sqrt(mse),
-                "mae": mean(np.abs(actual - predicted)),
-                "r2": 1 - mse / mean(a * a),
-                "pearson": mean(a * p) / np.sqrt(mean(a * a) * mean(p * p)),
-            }
-
-    @property
-    def mse(self) -> float:
-        """The mean squared error."""
-        return self.figures()["mse"]
-
-    @property
-    def rmse(self) -> float:
-        """The root of the mean squared error."""
-        return self.figures()["rmse"]
-
-    @property
-    def mae(self) -> float:
-        """The mean absolute error."""
-        return self.figures()["mae"]
-
-    @property
-    def r2(self) -> float:
-        """The share of the variance that the predictions explain."""
-        return self.figures()["r2"]
-
-    @property
-    def pearson(self) -> float:
-        """The correlation of predicted and actual values."""
-        return self.figures()["pearson"]
+    mse = _figure("mse", "The mean squared error.")
+    rmse = _figure("rmse", "The root of the mean squared error.")
+    mae = _figure("mae", "The mean absolute error.")
+    r2 = _figure("r2", "The share of the variance that the predictions explain.")
+    pearson = _figure("pearson", "The correlation of predicted and actual values.")
 
     def figures(self) -> dict[str, float]:
         """The headline figures, by name."""

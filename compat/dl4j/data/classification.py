@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compat.common.limits import enforce
-from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio, require_whole_rows
+from compat.dl4j.data.evaluations import BaseEvaluation, BaseMetric, json_vector, require_whole_rows
+from functional.evaluation.metrics import Counts, ratio
 
 _MOST_SHOWN = 20  # classes
 
@@ -18,38 +19,6 @@ class EvaluationAveraging(StrEnum):
 
     Macro = "Macro"
     Micro = "Micro"
-
-
-class _Counts(NamedTuple):
-    """True and false positives and negatives, each ``[classes]``."""
-
-    tp: np.ndarray
-    fp: np.ndarray
-    fn: np.ndarray
-    tn: np.ndarray
-
-    def precision(self) -> Any:
-        return ratio(self.tp, self.tp + self.fp)
-
-    def recall(self) -> Any:
-        return ratio(self.tp, self.tp + self.fn)
-
-    def f_beta(self, beta: float = 1.0) -> Any:
-        score = ratio((1 + beta**2) * self.tp, (1 + beta**2) * self.tp + beta**2 * self.fn + self.fp)
-        return np.where(np.isnan(self.precision() + self.recall()), np.nan, score)
-
-    def false_positive_rate(self) -> Any:
-        return ratio(self.fp, self.fp + self.tn)
-
-    def false_negative_rate(self) -> Any:
-        return ratio(self.fn, self.fn + self.tp)
-
-    def g_measure(self) -> Any:
-        return np.sqrt(np.nan_to_num(self.precision() * self.recall()))
-
-    def matthews(self) -> Any:
-        tp, fp, fn, tn = self
-        return ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
 
 
 class ConfusionMatrix(NamedTuple):
@@ -74,6 +43,10 @@ class ConfusionMatrix(NamedTuple):
         return list(range(len(self.matrix)))
 
 
+def _by_class(count: Callable[[Counts], np.ndarray]) -> Callable[["Evaluation"], dict[int, int]]:
+    return lambda self: dict(enumerate(map(int, count(self._counts()))))
+
+
 class Evaluation(BaseEvaluation):
     """Figures for predicted classes. One column of labels stands for two classes.
 
@@ -84,7 +57,7 @@ class Evaluation(BaseEvaluation):
     are two, and otherwise the mean over the classes for which it is not 0/0.
     """
 
-    class Metric(StrEnum):
+    class Metric(BaseMetric):
         """For `scoreForMetric`."""
 
         ACCURACY = "ACCURACY"
@@ -93,10 +66,6 @@ class Evaluation(BaseEvaluation):
         RECALL = "RECALL"
         GMEASURE = "GMEASURE"
         MCC = "MCC"
-
-        def minimize(self) -> bool:
-            """Whether less is better."""
-            return False
 
     def __init__(self, *arguments: Any) -> None:
         self._labels: list[str] = []
@@ -147,7 +116,7 @@ class Evaluation(BaseEvaluation):
 
     def accuracy(self) -> float:
         """The share of rows whose class is predicted."""
-        return float(self._counts().tp.sum() / self.getNumRowCounter())
+        return float(self._counts().hits.sum() / self.getNumRowCounter())
 
     def topNAccuracy(self) -> float:
         """The share of rows whose class is among the ``topN`` most probable."""
@@ -155,11 +124,11 @@ class Evaluation(BaseEvaluation):
 
     def precision(self, which: int | str | None = None, edgeCase: float = 0.0) -> float:
         """Of the rows predicted as a class, the share that are of it. ``edgeCase`` stands for 0/0."""
-        return self._figure(_Counts.precision, which, edgeCase)
+        return self._figure(Counts.precision, which, edgeCase)
 
     def recall(self, which: int | str | None = None, edgeCase: float = 0.0) -> float:
         """Of the rows of a class, the share predicted as it."""
-        return self._figure(_Counts.recall, which, edgeCase)
+        return self._figure(Counts.recall, which, edgeCase)
 
     def f1(self, which: int | str | None = None) -> float:
         """The harmonic mean of precision and recall."""
@@ -169,15 +138,17 @@ class Evaluation(BaseEvaluation):
         """The F score that weighs recall ``beta`` times as much. Of two classes, any average is that of class 1."""
         if len(self._matrix) == 2 and (isinstance(which, str) or (which is None and self._positive is None)):
             which = 1
-        return self._figure(lambda counts: counts.f_beta(beta), which, defaultValue)
+        return self._figure(
+            lambda c: np.where(c.actual * c.predicted, c.f_score(beta=beta), np.nan), which, defaultValue
+        )
 
     def falsePositiveRate(self, which: int | str | None = None, edgeCase: float = 0.0) -> float:
         """Of the rows of other classes, the share predicted as a class. Its average leaves no class out."""
-        return self._figure(_Counts.false_positive_rate, which, edgeCase, np.nan_to_num)
+        return self._figure(Counts.false_positive_rate, which, edgeCase, np.nan_to_num)
 
     def falseNegativeRate(self, which: int | str | None = None, edgeCase: float = 0.0) -> float:
         """Of the rows of a class, the share predicted as another. Its average leaves no class out."""
-        return self._figure(_Counts.false_negative_rate, which, edgeCase, np.nan_to_num)
+        return self._figure(lambda counts: 1 - counts.recall(), which, edgeCase, np.nan_to_num)
 
     def falseAlarmRate(self) -> float:
         """The mean of the false positive and false negative rates."""
@@ -185,11 +156,11 @@ class Evaluation(BaseEvaluation):
 
     def gMeasure(self, which: int | str = EvaluationAveraging.Macro) -> float:
         """The geometric mean of precision and recall."""
-        return self._figure(_Counts.g_measure, which, 0.0)
+        return self._figure(lambda counts: np.sqrt(counts.precision(0) * counts.recall(0)), which, 0.0)
 
     def matthewsCorrelation(self, which: int | str = EvaluationAveraging.Macro) -> float:
         """The correlation of being of a class with being predicted as it."""
-        return self._figure(_Counts.matthews, which, np.nan, np.asarray)
+        return self._figure(Counts.matthews, which, np.nan, np.asarray)
 
     def scoreForMetric(self, metric: str) -> float:
         """The figure for a `Metric`."""
@@ -198,21 +169,10 @@ class Evaluation(BaseEvaluation):
 
     getValue = scoreForMetric
 
-    def truePositives(self) -> dict[int, int]:
-        """By class."""
-        return dict(enumerate(self._counts().tp.astype(int).tolist()))
-
-    def falsePositives(self) -> dict[int, int]:
-        """By class."""
-        return dict(enumerate(self._counts().fp.astype(int).tolist()))
-
-    def falseNegatives(self) -> dict[int, int]:
-        """By class."""
-        return dict(enumerate(self._counts().fn.astype(int).tolist()))
-
-    def trueNegatives(self) -> dict[int, int]:
-        """By class."""
-        return dict(enumerate(self._counts().tn.astype(int).tolist()))
+    truePositives = _by_class(lambda counts: counts.hits)
+    falsePositives = _by_class(lambda counts: counts.predicted - counts.hits)
+    falseNegatives = _by_class(lambda counts: counts.actual - counts.hits)
+    trueNegatives = _by_class(lambda counts: counts.rows - counts.actual - counts.predicted + counts.hits)
 
     def classCount(self, index: int) -> int:
         """The rows of a class."""
@@ -296,16 +256,15 @@ class Evaluation(BaseEvaluation):
         if len(self._matrix) != classes:
             raise ValueError(f"this Evaluation has {len(self._matrix)} classes, but was given {classes}")
 
-    def _counts(self) -> _Counts:
+    def _counts(self) -> Counts:
         if not self.getNumRowCounter():
             raise ValueError("nothing has been evaluated yet")
-        right = self._matrix.diagonal().astype(float)
-        wrongly_as, missed = self._matrix.sum(0) - right, self._matrix.sum(1) - right
-        return _Counts(right, wrongly_as, missed, self._matrix.sum() - right - wrongly_as - missed)
+        matrix = self._matrix.astype(float)
+        return Counts(matrix.diagonal(), matrix.sum(0), matrix.sum(1), matrix.sum())
 
     def _figure(
         self,
-        formula: Callable[[_Counts], Any],
+        formula: Callable[[Counts], Any],
         which: int | str | None,
         undefined: float,
         averaged: Callable[[Any], Any] = lambda values: values[~np.isnan(values)],
@@ -317,7 +276,7 @@ class Evaluation(BaseEvaluation):
         if not isinstance(which, str):
             value = formula(counts)[which]
         elif EvaluationAveraging(which) == EvaluationAveraging.Micro:
-            value = formula(_Counts(*(each.sum() for each in counts)))
+            value = formula(counts.pooled())
         else:
             values = averaged(formula(counts))
             return float(ratio(values.sum(), len(values)))

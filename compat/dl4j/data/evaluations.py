@@ -2,12 +2,21 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, Self
+from enum import StrEnum
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from compat.common.errors import ConversionError
+
+
+class BaseMetric(StrEnum):
+    """The name of a figure."""
+
+    def minimize(self) -> bool:
+        """Whether less is better."""
+        return self in ("MSE", "MAE", "RMSE", "RSE")
 
 
 class BaseEvaluation:
@@ -80,12 +89,6 @@ def require_whole_rows(counted: NDArray[np.bool_], who: object) -> None:
     """Refuse a mask that leaves out single classes."""
     if not counted.all():
         raise ValueError(f"{type(who).__name__} takes a mask for each example or time step, not for each class")
-
-
-def ratio(top: ArrayLike, bottom: ArrayLike) -> Any:
-    """Division as in Java, where 0/0 is NaN."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.true_divide(top, bottom)
 
 
 def _spread(mask: NDArray[np.bool_], labels: np.ndarray, axis: int) -> NDArray[np.bool_]:

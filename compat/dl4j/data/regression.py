@@ -1,15 +1,14 @@
 """DL4J's `RegressionEvaluation`."""
 
 from collections.abc import Callable, Mapping
-from enum import StrEnum
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio
-from functional.data.scaling import FeatureStatistics
+from compat.dl4j.data.evaluations import BaseEvaluation, BaseMetric, json_vector
 from functional.display.summaries import format_table
+from functional.evaluation.metrics import Moments, ratio
 
 
 def _column_and_mean(metric: str, what: str) -> tuple[Callable[..., float], Callable[..., float]]:
@@ -26,7 +25,7 @@ def _column_and_mean(metric: str, what: str) -> tuple[Callable[..., float], Call
 class RegressionEvaluation(BaseEvaluation):
     """Figures for predicted quantities. Takes ``(numColumns or names[, precision])`` or ``(*names)``."""
 
-    class Metric(StrEnum):
+    class Metric(BaseMetric):
         """For `scoreForMetric`."""
 
         MSE = "MSE"
@@ -36,10 +35,6 @@ class RegressionEvaluation(BaseEvaluation):
         PC = "PC"
         R2 = "R2"
 
-        def minimize(self) -> bool:
-            """Whether less is better."""
-            return self not in ("PC", "R2")
-
     def __init__(self, *arguments: object) -> None:
         given: list[Any] = [arguments] if all(isinstance(each, str) for each in arguments) else list(arguments)
         names, self._digits = given[0], given[1] if given[1:] else 5
@@ -48,15 +43,13 @@ class RegressionEvaluation(BaseEvaluation):
 
     def reset(self) -> None:
         """Forget what has been counted."""
-        # For each column, the statistics of label, prediction, error and absolute error. Unlike sums of squares,
-        # they stay accurate for labels far from zero.
-        self._columns: dict[int, FeatureStatistics] = {}
+        self._moments: Moments | None = None
 
     def merge(self, other: "RegressionEvaluation") -> None:
         """Add the rows of ``other``."""
-        if other._columns:
+        if other._moments:
             self._names = self._names or other._names
-            self._add(other._columns, other.numColumns())
+            self._add(other._moments)
 
     def numColumns(self) -> int:
         """The number of columns."""
@@ -78,7 +71,7 @@ class RegressionEvaluation(BaseEvaluation):
 
     def stats(self) -> str:
         """A row of figures for each column."""
-        if not self._columns:
+        if not self._moments:
             return "RegressionEvaluation: no data"
         figures = self._figures()
         rows = [
@@ -87,48 +80,34 @@ class RegressionEvaluation(BaseEvaluation):
         return format_table(("Column", *(name.replace("R2", "R^2") for name in figures)), rows)
 
     def _count(self, labels: np.ndarray, predictions: np.ndarray, counted: NDArray[np.bool_]) -> None:
-        values = np.stack([labels, predictions, predictions - labels, np.abs(predictions - labels)], -1)
-        found = (FeatureStatistics.of(values[:, column], mask=rows) for column, rows in enumerate(counted.T))
-        self._add({column: statistics for column, statistics in enumerate(found) if statistics}, labels.shape[1])
+        if not np.isfinite(labels - predictions)[counted].all():
+            raise ValueError("the labels or the predictions hold NaN or an infinite value")
+        self._add(Moments.of(labels, predictions, counted))
 
-    def _add(self, columns: Mapping[int, FeatureStatistics], count: int) -> None:
+    def _add(self, moments: Moments) -> None:
+        count = len(moments.rows)
         self._names = self._names or _default_names(count)
         if count != len(self._names):
             raise ValueError(f"this RegressionEvaluation has {len(self._names)} columns, but was given {count}")
-        for column, found in columns.items():
-            self._columns[column] = self._columns[column].merge(found) if column in self._columns else found
+        self._moments = self._moments.merge(moments) if self._moments else moments
 
     def _figures(self) -> dict[str, np.ndarray]:
-        if not self._columns:
+        if not self._moments:
             raise ValueError("nothing has been evaluated yet")
-        rows, mean, variance = np.zeros(len(self._names)), *np.full((2, 4, len(self._names)), np.nan)
-        for column, found in self._columns.items():
-            rows[column], mean[:, column], variance[:, column] = found[:3]
-        of_labels, of_predictions, of_errors = variance[:3]
-        mse = of_errors + mean[2] ** 2
-        return {
-            "MSE": mse,
-            "MAE": mean[3],
-            "RMSE": np.sqrt(mse),
-            "RSE": np.where(of_labels * rows > 1e-5, ratio(mse, of_labels), np.inf),
-            "PC": ratio(of_labels + of_predictions - of_errors, 2 * np.sqrt(of_labels * of_predictions)),
-            "R2": 1 - ratio(mse, of_labels),
-        }
+        (rows, _, covariance), each = self._moments, self._moments.figures()
+        each["rse"] = np.where(covariance[0, 0] * rows > 1e-5, ratio(each["mse"], covariance[0, 0]), np.inf)
+        return {metric: each["pearson" if metric == "PC" else metric.lower()] for metric in self.Metric}
 
     @classmethod
     def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
         evaluation = cls(fields["columnNames"], int(fields.get("precision", 5)))
-        if not fields.get("initialized", True):
-            return evaluation
-        rows = json_vector(fields["exampleCountPerColumn"])
-        label, prediction = json_vector(fields["currentMean"]), json_vector(fields["currentPredictionMean"])
-        sums = ("sumAbsErrorsPerColumn", "sumSquaredLabels", "sumSquaredPredicted", "sumSquaredErrorsPerColumn")
-        absolute, *squares = (ratio(json_vector(fields[name]), rows) for name in sums)
-        mean = np.stack([label, prediction, prediction - label, absolute], 1)
-        variance = np.stack([*squares, squares[-1]], 1) - mean**2
-        unknown = np.full(4, np.nan)
-        columns = {n: FeatureStatistics(int(rows[n]), mean[n], variance[n], unknown, unknown) for n in range(len(rows))}
-        evaluation._add({column: found for column, found in columns.items() if found.rows}, len(rows))
+        if fields.get("initialized", True) and (rows := json_vector(fields["exampleCountPerColumn"])).any():
+            means = np.stack([json_vector(fields[name]) for name in ("currentMean", "currentPredictionMean")])
+            sums = ("sumSquaredLabels", "sumSquaredPredicted", "sumSquaredErrorsPerColumn", "sumAbsErrorsPerColumn")
+            labels, predictions, mse, mae = (ratio(json_vector(fields[name]), rows, 0) for name in sums)
+            mixed = (labels + predictions - mse) / 2
+            covariance = np.array([[labels, mixed], [mixed, predictions]]) - means * means[:, None]
+            evaluation._add(Moments(rows, np.stack([*means, mse, mae]), covariance))
         return evaluation
 
 

@@ -1,15 +1,17 @@
 """DL4J's `ROC`, `ROCMultiClass` and `ROCBinary`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from compat.dl4j.data.evaluations import BaseEvaluation, json_vector, ratio, require_whole_rows
+from compat.dl4j.data.evaluations import BaseEvaluation, BaseMetric, json_vector, require_whole_rows
 from functional.display.summaries import format_table
+from functional.evaluation.metrics import Counts, area, counts_above
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class Curve:
 
     def calculateAUC(self) -> float:
         """The area under the curve, by trapezoids."""
-        return float(np.sum(np.abs(np.diff(self.x)) * (self.y[1:] + self.y[:-1]) / 2))
+        return area(self.x, self.y)
 
     getFpr = getFalsePositiveRate = getRecall = getX
     getTpr = getTruePositiveRate = getPrecision = getY
@@ -52,21 +54,22 @@ def _corners(curve: Curve) -> Curve:
     return Curve(curve.threshold[kept], curve.x[kept], curve.y[kept])
 
 
+def _curves(thresholds: np.ndarray, counts: Counts) -> tuple[Curve, Curve]:
+    found = counts.recall()
+    return Curve(thresholds, counts.false_positive_rate(), found), Curve(thresholds, found, counts.precision(1))
+
+
 class ROC(BaseEvaluation):
     """Curves for two classes, given as one column or two: exact, or at ``thresholdSteps`` even steps from 0 to 1.
 
     Rows with equal scores enter an exact curve together, so the area does not depend on their order.
     """
 
-    class Metric(StrEnum):
+    class Metric(BaseMetric):
         """For `scoreForMetric`."""
 
         AUROC = "AUROC"
         AUPRC = "AUPRC"
-
-        def minimize(self) -> bool:
-            """Whether less is better."""
-            return False
 
     def __init__(self, thresholdSteps: int = 0, rocRemoveRedundantPts: bool = True) -> None:
         self._steps, self._corners_only = thresholdSteps, rocRemoveRedundantPts
@@ -135,20 +138,13 @@ class ROC(BaseEvaluation):
         if not self._rows:
             raise ValueError("nothing has been evaluated yet")
         scores, labels = np.concatenate(self._rows).T
-        thresholds = np.arange(self._steps + 1) * (1 / self._steps) if self._steps > 0 else np.unique(scores)
-        true, false = (len(s) - np.searchsorted(s, thresholds) for s in (np.sort(scores[labels == c]) for c in (1, 0)))
-        if self._steps > 0:
-            true[-1] = false[-1] = 0  # DL4J counts nothing at the threshold 1
-            return self._from_counts(thresholds, true, false)
-        ends = ((0.0, thresholds, 1.0), (true[0], true, 0), (false[0], false, 0))
-        rates, precisions = self._from_counts(*(np.hstack(parts) for parts in ends))
-        rates = Curve(rates.threshold[::-1], rates.x[::-1], rates.y[::-1])
-        return (_corners(rates), _corners(precisions)) if self._corners_only else (rates, precisions)
-
-    def _from_counts(self, thresholds: np.ndarray, true: np.ndarray, false: np.ndarray) -> tuple[Curve, Curve]:
-        found = ratio(true, self._totals[0])
-        precision = np.where(true + false == 0, 1.0, ratio(true, true + false))
-        return Curve(thresholds, ratio(false, self._totals[1]), found), Curve(thresholds, found, precision)
+        exact = self._steps <= 0
+        thresholds = np.hstack([0, np.unique(scores), 1]) if exact else np.arange(self._steps + 1) * (1 / self._steps)
+        # DL4J counts nothing at the threshold 1, and in an exact curve everything at 0.
+        reached = np.hstack([-np.inf if exact else 0, thresholds[1:-1], np.nan])
+        rates, precisions = _curves(thresholds, counts_above(scores, labels, reached))
+        rates = Curve(thresholds[::-1], rates.x[::-1], rates.y[::-1]) if exact else rates
+        return (_corners(rates), _corners(precisions)) if exact and self._corners_only else (rates, precisions)
 
     @classmethod
     def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
@@ -156,7 +152,8 @@ class ROC(BaseEvaluation):
         roc._totals = np.array([fields["countActualPositive"], fields["countActualNegative"]], int)
         if roc._steps > 0:
             names = ("threshold", "countTruePositive", "countFalsePositive")
-            roc._stored = roc._from_counts(*(json_vector([c[n] for c in fields["counts"].values()]) for n in names))
+            thresholds, true, false = (json_vector([c[n] for c in fields["counts"].values()]) for n in names)
+            roc._stored = _curves(thresholds, Counts(true, true + false, roc._totals[0], roc._totals.sum()))
         elif roc._totals.any():
             rates, precisions = (
                 Curve(*np.stack([json_vector(fields[curve][name]) for name in ("threshold", x, y)]))
@@ -164,6 +161,10 @@ class ROC(BaseEvaluation):
             )
             roc._stored = rates, precisions
         return roc
+
+
+def _of_one_class(method: Callable[[ROC], Result]) -> Callable[["ROCMultiClass", int], Result]:
+    return lambda self, index: method(self._each[index])
 
 
 class ROCMultiClass(BaseEvaluation):
@@ -189,21 +190,9 @@ class ROCMultiClass(BaseEvaluation):
         """The number of classes."""
         return len(self._each)
 
-    def getRocCurve(self, index: int) -> Curve:
-        """The ROC curve of one class."""
-        return self._each[index].getRocCurve()
-
-    def getPrecisionRecallCurve(self, index: int) -> Curve:
-        """The precision-recall curve of one class."""
-        return self._each[index].getPrecisionRecallCurve()
-
-    def calculateAUC(self, index: int) -> float:
-        """The area under the ROC curve of one class."""
-        return self._each[index].calculateAUC()
-
-    def calculateAUCPR(self, index: int) -> float:
-        """The area under the precision-recall curve of one class."""
-        return self._each[index].calculateAUCPR()
+    getRocCurve = _of_one_class(ROC.getRocCurve)
+    getPrecisionRecallCurve = _of_one_class(ROC.getPrecisionRecallCurve)
+    calculateAUC, calculateAUCPR = _of_one_class(ROC.calculateAUC), _of_one_class(ROC.calculateAUCPR)
 
     def calculateAverageAUC(self) -> float:
         """The mean of `calculateAUC`."""

@@ -1,6 +1,6 @@
 """Evaluators: the metrics that a trainer's events carry. They have no effect on training."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from compat.common.errors import ConversionError, warn
 from compat.paddle.schema.attributes import Name
 from compat.paddle.schema.declaration import require_layer
 from compat.paddle.schema.draft import LayerOutput, current
+from functional.evaluation.metrics import Counts, area, ratio, roc_curve, spans
 
 Rows = np.ndarray
 Weights = LayerOutput | None
@@ -37,11 +38,7 @@ class Evaluator:
 
     def report(self, table: Rows) -> dict[str, float]:
         """The metrics, from the tables of some batches one below the other."""
-        return {self.name: _ratio(*table.sum(0))}
-
-
-def _ratio(part: Any, whole: Any, default: float = 0.0) -> float:
-    return float(part / whole) if whole else default
+        return {self.name: float(ratio(table[:, 0].sum(), table[:, 1].sum(), 0))}
 
 
 def _weights(rows: Rows, weights: tuple[Rows, ...]) -> Rows:
@@ -81,10 +78,7 @@ class Auc(Evaluator):
         return np.column_stack([rows[0][:, -1], rows[1].reshape(-1) > 0, _weights(rows[0], rows[2:])])
 
     def report(self, table: Rows) -> dict[str, float]:
-        scores, positive, weights = table.T
-        ranks = np.unique(scores, return_inverse=True)[1]
-        hits, misses = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * (1 - positive))
-        return {self.name: _ratio(hits @ (misses.cumsum() - misses / 2), hits.sum() * misses.sum())}
+        return {self.name: float(np.nan_to_num(area(*roc_curve(*table.T))))}
 
 
 @dataclass(frozen=True)
@@ -95,25 +89,22 @@ class PrecisionRecall(Evaluator):
 
     def tally(self, starts: Rows, *rows: Rows) -> Rows:
         (y, labels), weights = rows[:2], _weights(rows[0], rows[2:])
-        classes = np.arange(y.shape[1])
-        said, true = (
-            (y > 0.5, labels > 0) if labels.ndim > 1 else (x[:, None] == classes for x in (y.argmax(1), labels))
-        )
-        return np.array([[weights @ (said & true), weights @ said, weights @ true]])
+        if labels.ndim > 1:
+            return np.array([Counts.of_answers(labels > 0, y > 0.5, weights)[:3]])
+        return np.array([Counts.of_classes(labels, y.argmax(1), y.shape[1], weights)[:3]])
 
     def report(self, table: Rows) -> dict[str, float]:
-        counts = table.sum(0)
-        each = np.array([[_ratio(hits, said, 1), _ratio(hits, true, 1)] for hits, said, true in counts.T])
-        if self.positive_label is not None:
-            return _scores(f"{self.name}.", *each[self.positive_label], recall_key="recal")  # Paddle's spelling
-        hits, said, true = counts.sum(1)
-        micro = _scores(f"{self.name}.micro-average-", _ratio(hits, said, 1), _ratio(hits, true, 1))
-        return _scores(f"{self.name}.macro-average-", *each.mean(0)) | micro
+        if self.positive_label is not None:  # "recal" is Paddle's spelling
+            return _scores(f"{self.name}.", Counts(*table.sum(0)[:, self.positive_label]), recall_key="recal")
+        counts = Counts(*table.sum(0))
+        return _scores(f"{self.name}.macro-average-", counts) | _scores(f"{self.name}.micro-average-", counts.pooled())
 
 
-def _scores(prefix: str, precision: float = 0, recall: float = 0, *, recall_key: str = "recall") -> dict[str, float]:
-    f1 = _ratio(2 * precision * recall, precision + recall)
-    return {f"{prefix}precision": float(precision), prefix + recall_key: float(recall), f"{prefix}F1-score": f1}
+def _scores(prefix: str, counts: Counts, undefined: float = 1, recall_key: str = "recall") -> dict[str, float]:
+    """Paddle's F1 is that of the mean precision and the mean recall."""
+    precision, recall = float(counts.precision(undefined).mean()), float(counts.recall(undefined).mean())
+    f1 = float(ratio(2 * precision * recall, precision + recall, 0))
+    return {f"{prefix}precision": precision, prefix + recall_key: recall, f"{prefix}F1-score": f1}
 
 
 _TAGS = {"plain": "I", "IOB": "BI", "IOE": "IE", "IOBES": "BIES"}
@@ -130,24 +121,16 @@ class Chunk(Evaluator):
     reads_ids = True
 
     def tally(self, starts: Rows, *rows: Rows) -> Rows:
-        said, true = (set(self._chunks(ids.tolist(), starts.tolist())) for ids in rows)
+        said, true = (self._chunks(ids.tolist(), starts.tolist()) for ids in rows)
         return np.array([[len(said & true), len(said), len(true)]])
 
     def report(self, table: Rows) -> dict[str, float]:
-        hits, said, true = table.sum(0)
-        return _scores(f"{self.name}.", _ratio(hits, said), _ratio(hits, true))
+        return _scores(f"{self.name}.", Counts(*table.sum(0)), undefined=0)
 
-    def _chunks(self, ids: list[int], starts: list[bool]) -> Iterator[tuple[int, int, int]]:
+    def _chunks(self, ids: list[int], starts: list[bool]) -> set[tuple[int, int, object]]:
         tags = _TAGS[self.scheme]
-        steps = [(label // len(tags), tags[label % len(tags)]) for label in ids]
-        cuts = [
-            place
-            for place, (kind, tag) in enumerate(steps)
-            if starts[place] or kind != steps[place - 1][0] or tag in "BS" or steps[place - 1][1] in "ES"
-        ]
-        for start, stop in zip(cuts, [*cuts[1:], len(steps)], strict=True):
-            if steps[start][0] not in (self.types, *self.excluded):
-                yield start, stop, steps[start][0]
+        found = spans([(label // len(tags), tags[label % len(tags)]) for label in ids], starts)
+        return {span for span in found if span[2] not in (self.types, *self.excluded)}
 
 
 def _add(kind: type[Evaluator], name: Name, prefix: str, layers: list[Any], *options: object) -> None:
