@@ -144,7 +144,8 @@ def _home(cls: type) -> str | None:
         if cls.__module__ == "__main__" or getattr(sys.modules.get(cls.__module__), cls.__name__, None) is not cls:
             raise ValueError(f"{cls.__qualname__} cannot be imported: define it at the top level of a module")
         return cls.__module__
-    for path in ("functional", *(f"functional.{name}" for name in _PUBLIC.split()), package):
+    paths: list[str] = ["functional", *(f"functional.{name}" for name in _PUBLIC.split()), package]
+    for path in paths:
         module = sys.modules.get(path)
         if cls.__name__ in getattr(module, "__all__", ()) and getattr(module, cls.__name__) is cls:
             return path

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Self, get_args, get_origin
@@ -271,10 +271,11 @@ class Snapshot(Static):
         return record
 
 
-@cache
+_IMPLIED = json.loads(Path(__file__).with_name("snapshot_defaults.json").read_bytes())
+
+
 def _implied_values(kind: type[Record]) -> dict[str, Any]:
-    table = json.loads(Path(__file__).with_name("snapshot_defaults.json").read_bytes())
-    values = table.get(kind.__name__, {}) if kind.__module__.startswith("compat.dl4j.") else {}
+    values = _IMPLIED.get(kind.__name__, {}) if kind.__module__.startswith("compat.dl4j.") else {}
     return {name: value if value is None else convert(value, kind.fields[name].type) for name, value in values.items()}
 
 
