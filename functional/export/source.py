@@ -140,12 +140,12 @@ class Printer:
 
 def _home(cls: type) -> str | None:
     """The module to import ``cls`` from; ``None`` if it is an installed package's own affair, and so may move."""
-    if (package := offering_package(cls.__module__)) is None:
-        if cls.__module__ == "__main__" or getattr(sys.modules.get(cls.__module__), cls.__name__, None) is not cls:
+    own = cls.__module__
+    if (package := offering_package(own)) is None:
+        if own == "__main__" or getattr(sys.modules.get(own), cls.__name__, None) is not cls:
             raise ValueError(f"{cls.__qualname__} cannot be imported: define it at the top level of a module")
-        return cls.__module__
-    paths: list[str] = ["functional", *(f"functional.{name}" for name in _PUBLIC.split()), package]
-    for path in paths:
+        return own
+    for path in ("functional", *(f"functional.{name}" for name in _PUBLIC.split()), package):
         module = sys.modules.get(path)
         if cls.__name__ in getattr(module, "__all__", ()) and getattr(module, cls.__name__) is cls:
             return path
