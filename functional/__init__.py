@@ -16,10 +16,10 @@ from functional import (
 from functional.checkpoints.folder import CheckpointError
 from functional.checkpoints.registry import register
 from functional.checkpoints.saving import load, save
-from functional.core.layer import Context, Layer
+from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, derive_key, prefixed, unprefixed
 from functional.core.numerics import Numerics
 from functional.core.old_paths import keep_old_paths
-from functional.core.signals import Signal, Spec
+from functional.core.signals import Signal, Spec, expand_mask, fill_padding, masked
 from functional.core.static import Static
 from functional.data.batch import Batch
 from functional.differentiation import backpropagate, check_gradients, example_losses, forward, optimizer_step
@@ -46,22 +46,27 @@ from functional.training.truncation import Truncated
 __all__ = [
     "Batch",
     "Callback",
+    "Carry",
     "CheckpointError",
     "Checkpoints",
     "Context",
     "Decoding",
     "EarlyStopping",
     "Evaluation",
+    "Forward",
     "Generated",
     "Graph",
     "History",
     "Input",
+    "Inputs",
+    "Key",
     "Layer",
     "Model",
     "Node",
     "NonFiniteLossError",
     "Numerics",
     "Output",
+    "Params",
     "Run",
     "Share",
     "Signal",
@@ -74,13 +79,16 @@ __all__ = [
     "backpropagate",
     "chain",
     "check_gradients",
+    "derive_key",
     "device_mesh",
     "differentiation",
     "distributions",
     "edits",
     "evaluate",
     "example_losses",
+    "expand_mask",
     "export",
+    "fill_padding",
     "fit",
     "forward",
     "generate",
@@ -92,9 +100,11 @@ __all__ = [
     "load",
     "loss",
     "losses",
+    "masked",
     "optimizer_step",
     "optimizers",
     "predict",
+    "prefixed",
     "pretrain",
     "register",
     "regularizers",
@@ -103,6 +113,7 @@ __all__ = [
     "stream",
     "summary",
     "train_step",
+    "unprefixed",
 ]
 
 

@@ -1,12 +1,14 @@
 """The contract that every layer and vertex fulfils."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import jax
+import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from functional.core.clock import Clock
 from functional.core.signals import Signal, Spec, masked
@@ -21,6 +23,7 @@ Carry = Any
 """Recurrent state: a pytree of ``[batch, ...]`` arrays. ``None`` is the state at the start of a sequence."""
 Inputs = tuple[Signal, ...]
 Forward = tuple[Signal, Params, Carry]
+Given = ArrayLike | Sequence[object] | Signal
 
 
 def derive_key(key: Key, name: str) -> Key:
@@ -51,13 +54,14 @@ class Context:
 class Layer(Static):
     """A frozen dataclass of hyperparameters with pure methods. Most layers write only `init` and `apply`.
 
-    >>> import jax.numpy as jnp
     >>> @dataclass(frozen=True)
     ... class Gain(Layer):
     ...     def init(self, key, x):
     ...         return {"gain": jnp.ones(x.features)}
     ...     def apply(self, params, x):
     ...         return params["gain"] * x
+    >>> Gain()({"gain": jnp.array([2.0, 3.0])}, [[1.0, 1.0]]).tolist()
+    [[2.0, 3.0]]
 
     A layer that needs the mask, the context, running statistics or recurrent state overrides `forward`.
     """
@@ -93,6 +97,15 @@ class Layer(Static):
         """The full contract: returns ``(output, statistics, carry)``."""
         y, mask = self.apply(params, *(x.value for x in inputs)), self.output_mask(*inputs)
         return Signal(masked(y, mask) if self.zero_masked else y, mask), statistics, carry
+
+    def __call__(self, params: Params, /, *inputs: Given, mask: Given | None = None, key: Key | None = None) -> Array:
+        """This layer's output, from a fresh state. ``mask`` is the first input's. A ``key`` means training."""
+        signals = [x if isinstance(x, Signal) else Signal(jnp.asarray(x)) for x in inputs]
+        if mask is not None:
+            signals[0] = Signal(signals[0].value, jnp.asarray(mask, float))
+        statistics = self.init_statistics(*(Spec(x.value.shape) for x in signals))
+        context = Context(len(signals[0].value), training=key is not None, root_key=key)
+        return self.forward(params, statistics, None, tuple(signals), context)[0].value
 
 
 def prefixed(prefix: str, params: Mapping[str, Array]) -> Params:

@@ -7,11 +7,11 @@ from functional.layers.convolution import Conv, ConvTranspose, SeparableConv
 from functional.layers.dense import Dense, Embedding
 from functional.layers.flax import FlaxLayer
 from functional.layers.noise import Dropout
-from functional.layers.normalization import BatchNorm, LocalResponseNorm
+from functional.layers.normalization import BatchNorm, LayerNorm, LocalResponseNorm
 from functional.layers.over_time import Cell, Memory, OverTime
 from functional.layers.pooling import GlobalPool, Pool
-from functional.layers.recurrent import LSTM, Recurrent, SimpleRNN
-from functional.layers.sequences import Bidirectional, LastStep, RepeatOverTime
+from functional.layers.recurrent import GRU, LSTM, Recurrent, SimpleRNN
+from functional.layers.sequences import Bidirectional, FirstStep, LastStep, RepeatOverTime
 from functional.layers.spatial import Crop, Pad, SpaceToBatch, SpaceToDepth, Upsample
 from functional.layers.vertices import (
     Activate,
@@ -20,12 +20,14 @@ from functional.layers.vertices import (
     Flatten,
     Merge,
     Rescale,
+    Reshape,
     StopGradient,
     Subset,
     Unflatten,
 )
 
 __all__ = [
+    "GRU",
     "LSTM",
     "RBM",
     "Activate",
@@ -43,11 +45,13 @@ __all__ = [
     "Dropout",
     "ElementWise",
     "Embedding",
+    "FirstStep",
     "Flatten",
     "FlaxLayer",
     "GaussianUnits",
     "GlobalPool",
     "LastStep",
+    "LayerNorm",
     "LocalResponseNorm",
     "Memory",
     "Merge",
@@ -59,6 +63,7 @@ __all__ = [
     "Recurrent",
     "RepeatOverTime",
     "Rescale",
+    "Reshape",
     "SeparableConv",
     "SimpleRNN",
     "SpaceToBatch",

@@ -64,7 +64,14 @@ class TiedWeights(Pretrainable):
 
 @dataclass(frozen=True)
 class AutoEncoder(TiedWeights):
-    """A denoising autoencoder. It learns to restore an input of which the share ``corruption`` is set to 0."""
+    """A denoising autoencoder. It learns to restore an input of which the share ``corruption`` is set to 0.
+
+    ``[batch, n] -> [batch, features]``: the code is ``activation(x @ w + b)``, and the restored input is
+    ``activation(code @ w.T + visible_b)``.
+
+    >>> AutoEncoder(1)({"w": jnp.ones((2, 1)), "b": jnp.zeros(1)}, [[1.0, -1.0]]).tolist()
+    [[0.5]]
+    """
 
     activation: Activation = Sigmoid()
     _: KW_ONLY
@@ -91,6 +98,11 @@ class VariationalAutoencoder(Pretrainable):
 
     Its dense layers are ``encoder0`` and so on, ``mean``, ``log_variance``, ``decoder0`` and so on, and ``output``.
     Each has ``<name>/w`` and ``<name>/b``.
+
+    ``[batch, n] -> [batch, features]``, with the loss ``KL(q(code | x) || N(0, 1)) - mean(log p(x | code))``.
+
+    >>> VariationalAutoencoder(2, encoder=(8,), decoder=()).shapes(inputs=5)
+    {'encoder0': (5, 8), 'mean': (8, 2), 'log_variance': (8, 2), 'output': (2, 10)}
 
     Attributes:
         encoder: The sizes of the encoder's hidden layers; ``decoder`` likewise.

@@ -61,6 +61,12 @@ class RBM(TiedWeights):
 
     The loss that pretraining reports is only a `monitor`.
 
+    The output is ``hidden.activation(x @ w + b)``.
+
+    >>> import jax.numpy as jnp
+    >>> RBM(1)({"w": jnp.ones((2, 1)), "b": jnp.zeros(1)}, [[1.0, -1.0]]).tolist()
+    [[0.5]]
+
     Attributes:
         steps: The rounds of Gibbs sampling.
         sparsity: If given, the hidden biases move the units' mean towards it instead.

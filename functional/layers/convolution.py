@@ -47,6 +47,11 @@ class Conv(Convolution):
 
     ``kernel`` has one size for a sequence, two for an image and three for a volume. ``w`` is
     ``[*kernel, channels / groups, features]``; with as many ``groups`` as channels the convolution is depthwise.
+
+    On one axis, ``y[t] = activation(sum(x[t * stride + k * dilation] @ w[k] for k in range(kernel)) + b)``.
+
+    >>> Conv(1, (2,))({"w": jnp.ones((2, 1, 1)), "b": jnp.zeros(1)}, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[[3.0], [5.0]]]
     """
 
     _: KW_ONLY
@@ -63,9 +68,15 @@ class Conv(Convolution):
 
 @dataclass(frozen=True)
 class SeparableConv(Convolution):
-    """A depthwise convolution to ``multiplier`` maps per channel, then a pointwise one. Shapes are as for `Conv`.
+    """A depthwise convolution to ``multiplier`` maps per channel, then a pointwise one.
 
     ``depthwise`` is ``[*kernel, 1, channels * multiplier]`` and ``w`` is ``[channels * multiplier, features]``.
+
+    ``[batch, *sizes, channels] -> [batch, *new_sizes, features]``, by ``activation(correlate(x, depthwise) @ w + b)``.
+
+    >>> params = {"depthwise": jnp.ones((2, 1, 1)), "w": jnp.array([[1.0, -1.0]])}
+    >>> SeparableConv(2, (2,), use_bias=False)(params, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[[3.0, -3.0], [5.0, -5.0]]]
     """
 
     _: KW_ONLY
@@ -86,6 +97,11 @@ class ConvTranspose(Convolution):
     """Each cell adds its multiple of ``w [*kernel, channels, features]`` to the output, ``stride`` cells apart.
 
     A size ``n`` becomes ``stride * (n - 1) + extent``, less the padding; with ``"same"`` it becomes ``stride * n``.
+
+    ``[batch, *sizes, channels] -> [batch, *new_sizes, features]``: ``y[t * stride + k * dilation] += x[t] @ w[k]``.
+
+    >>> ConvTranspose(1, (2,), use_bias=False)({"w": jnp.ones((2, 1, 1))}, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[[1.0], [3.0], [5.0], [3.0]]]
     """
 
     def init(self, key: Key, x: Spec) -> Params:

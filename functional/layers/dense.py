@@ -40,7 +40,13 @@ class Affine(_Activated):
 
 @dataclass(frozen=True)
 class Dense(Affine):
-    """An affine map on the last axis: ``[..., n] -> [..., features]``, with ``w [n, features]``."""
+    """An affine map on the last axis: ``[..., n] -> [..., features]``, with ``w [n, features]``.
+
+    The output is ``activation(x @ w + b)``.
+
+    >>> Dense(1)({"w": jnp.ones((2, 1)), "b": jnp.ones(1)}, [[2.0, 3.0]]).tolist()
+    [[6.0]]
+    """
 
     features: int
     activation: Activation = Identity()
@@ -60,7 +66,13 @@ class Dense(Affine):
 
 @dataclass(frozen=True)
 class Embedding(Affine):
-    """A table of vectors: ids ``[...] -> [..., features]``, with ``w [vocabulary, features]``."""
+    """A table of vectors: ids ``[...] -> [..., features]``, with ``w [vocabulary, features]``.
+
+    The output is ``w[ids]``.
+
+    >>> Embedding(3, 1)({"w": jnp.array([[10.0], [20.0], [30.0]])}, [[2, 0]]).tolist()
+    [[[30.0], [10.0]]]
+    """
 
     vocabulary: int
     features: int

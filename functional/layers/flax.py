@@ -24,6 +24,10 @@ class FlaxLayer(Layer):
     Its parameters become the node's, under their paths, such as ``"linear/kernel"``. Its other variables become
     running statistics. The model decides its mode and gives it its random keys.
 
+    >>> from flax import linen
+    >>> FlaxLayer(linen.Dense(1))({"kernel": jnp.ones((2, 1)), "bias": jnp.ones(1)}, [[2.0, 3.0]]).tolist()
+    [[6.0]]
+
     Attributes:
         module: An NNX module, whose present values are the first ones and which is never changed; a function or class
             that makes one, called as ``module(*input_features, rngs=rngs)``; or a Linen module.

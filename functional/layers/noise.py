@@ -13,7 +13,12 @@ from functional.schedules import Scalar, Schedule, value_at
 
 @dataclass(frozen=True)
 class Dropout(Layer):
-    """Sets each value to 0 with probability ``rate`` in training. Any shape.
+    """Sets each value to 0 with probability ``rate`` in training.
+
+    ``[...] -> [...]``, by ``x * bernoulli(1 - rate) / (1 - rate)``.
+
+    >>> sorted(set(Dropout(0.5)({}, [[1.0] * 20], key=jax.random.PRNGKey(0))[0].tolist()))
+    [0.0, 2.0]
 
     Attributes:
         rescale: If true, training divides by ``1 - rate``. If false, inference multiplies by it.

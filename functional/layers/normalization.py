@@ -6,16 +6,21 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from functional.core.gradients import root
 from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.core.signals import Signal, Spec, expand_mask, masked
+from functional.core.signals import Signal, Spec, expand_mask, fill_padding, masked
 
 
 @dataclass(frozen=True)
 class BatchNorm(Layer):
-    """``scale * (x - mean) / sqrt(var + eps) + offset`` for each feature of ``[batch, ..., features]``.
+    """``scale * (x - mean) / sqrt(var + eps) + offset`` for each feature: ``[batch, ..., n] -> [batch, ..., n]``.
 
     Training uses the batch's mean and biased variance, and moves the running ones, which inference uses:
     ``running = decay * running + (1 - decay) * batch``.
+
+    >>> y = BatchNorm(affine=False)({}, [[1.0], [5.0]], key=jax.random.PRNGKey(0))
+    >>> [round(value, 2) for value in y.ravel().tolist()]
+    [-1.0, 1.0]
 
     Attributes:
         affine: Whether there are a ``scale`` and an ``offset``.
@@ -66,8 +71,45 @@ def _moments(x: Array, mask: Array | None) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True)
+class LayerNorm(Layer):
+    """``scale * (x - mean) / sqrt(var + eps) + offset``, for each row: ``[..., n] -> [..., n]``.
+
+    The variance is the biased one. A constant row gives ``offset``, even if ``eps`` is 0.
+
+    >>> y = LayerNorm()({"scale": jnp.ones(2), "offset": jnp.zeros(2)}, [[1.0, 5.0]])
+    >>> [round(value, 2) for value in y.ravel().tolist()]
+    [-1.0, 1.0]
+
+    Attributes:
+        affine: Whether there are a ``scale [n]`` and an ``offset [n]``.
+    """
+
+    eps: float = 1e-5
+    _: KW_ONLY
+    affine: bool = True
+
+    def init(self, key: Key, x: Spec) -> Params:
+        return {"scale": jnp.ones(x.features), "offset": jnp.zeros(x.features)} if self.affine else {}
+
+    def apply(self, params: Params, x: Array) -> Array:
+        wide = x.astype(jnp.promote_types(x.dtype, "float32"))
+        centred = wide - wide.mean(-1, keepdims=True)
+        deviation = root((centred * centred).mean(-1, keepdims=True) + self.eps)
+        y = (centred / jnp.where(deviation == 0, 1, deviation)).astype(x.dtype)
+        return y * params["scale"] + params["offset"] if self.affine else y
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        (x,) = inputs
+        return Signal(fill_padding(self.apply(params, fill_padding(*x)), x.mask), x.mask), statistics, carry
+
+
+@dataclass(frozen=True)
 class LocalResponseNorm(Layer):
-    """``x * (k + alpha * sum(x ** 2)) ** -beta``, the sum being over ``radius`` channels either side. Any shape."""
+    """``x * (k + alpha * sum(x ** 2)) ** -beta``, the sum being over ``radius`` channels either side. Any shape.
+
+    >>> LocalResponseNorm(radius=1, k=0.0, alpha=1.0, beta=1.0)({}, [[2.0, 2.0]]).tolist()
+    [[0.25, 0.25]]
+    """
 
     radius: int = 2
     k: float = 2.0

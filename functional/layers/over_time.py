@@ -51,7 +51,7 @@ class OverTime(Layer):
     >>> add = Node("sum", ElementWise("add"), ("x", "before"))
     >>> step = Graph((Input("x"), Input("before", (1,))), (add,), Output("sum"))
     >>> running_total = OverTime(step, (Memory("before", "sum"),))
-    >>> running_total.forward({}, {}, None, (Signal(jnp.ones((1, 3, 1))),), Context(1))[0].value.ravel().tolist()
+    >>> running_total({}, jnp.ones((1, 3, 1))).ravel().tolist()
     [1.0, 2.0, 3.0]
 
     Attributes:
@@ -191,6 +191,12 @@ class Cell(Layer):
     """One step of a recurrent ``layer``, for use inside `OverTime`: ``x [batch, n], state -> state``.
 
     The state is the layer's state arrays side by side, the output first: ``[batch, 2 * features]`` for an LSTM.
+
+    >>> from functional.activations import Identity
+    >>> from functional.layers import SimpleRNN
+    >>> adding = {"w": jnp.ones((1, 1)), "u": jnp.ones((1, 1)), "b": jnp.zeros(1)}
+    >>> Cell(SimpleRNN(1, Identity()))(adding, [[2.0]], [[3.0]]).tolist()
+    [[5.0]]
     """
 
     layer: Recurrent

@@ -22,6 +22,12 @@ _KINDS = ("max", "mean", "sum", "norm")
 class Pool(Windowed):
     """The maximum, mean, sum or ``p``-norm of each window: ``[batch, *sizes, n] -> [batch, *new_sizes, n]``.
 
+    On one axis, ``y[t] = kind(x[t * stride + k * dilation] for k in range(kernel))``.
+
+    >>> image = [[[[1.0], [2.0]], [[3.0], [4.0]]]]
+    >>> Pool((2, 2), "mean")({}, image).tolist()
+    [[[[2.5]]]]
+
     Attributes:
         stride: The kernel's size unless given.
         count_padding: Whether padded cells count, as zeros, in a mean or a maximum.
@@ -80,6 +86,9 @@ class GlobalPool(Layer):
     """The maximum, mean, sum or ``p``-norm of all unmasked positions: ``[batch, ..., n] -> [batch, n]``.
 
     ``axes`` selects other axes than all those between batch and features. An example that is all padding gives 0.
+
+    >>> GlobalPool("mean")({}, [[[1.0], [2.0], [3.0]]], mask=[[1, 1, 0]]).tolist()
+    [[1.5]]
     """
 
     kind: Kind = "max"

@@ -95,7 +95,13 @@ class Recurrent(Layer):
 
 @dataclass(frozen=True)
 class SimpleRNN(Recurrent):
-    """``h = activation(x @ w + h @ u + b)``: ``[batch, time, n] -> [batch, time, features]``."""
+    """``h = activation(x @ w + h @ u + b)``: ``[batch, time, n] -> [batch, time, features]``.
+
+    >>> from functional.activations import Identity
+    >>> adding = {"w": jnp.ones((1, 1)), "u": jnp.ones((1, 1)), "b": jnp.zeros(1)}
+    >>> SimpleRNN(1, Identity())(adding, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[[1.0], [3.0], [6.0]]]
+    """
 
     def step(self, params: Params, state: State, x: Array) -> State:
         return {"h": self.activation(x @ params["w"] + state["h"] @ params["u"] + params["b"])}
@@ -109,6 +115,11 @@ class LSTM(Recurrent):
 
         c = gate(f + peephole[1] * c) * c + gate(i + peephole[0] * c) * activation(g)
         h = gate(o + peephole[2] * c) * activation(c)
+
+    >>> params = {"w": jnp.ones((1, 4)), "u": jnp.zeros((1, 4)), "b": jnp.zeros(4)}
+    >>> y = LSTM(1)(params, [[[1.0], [0.0]]])
+    >>> [round(value, 2) for value in y.ravel().tolist()]
+    [0.37, 0.14]
 
     Attributes:
         peepholes: Whether there is a ``peephole [3, features]``.
@@ -141,3 +152,42 @@ class LSTM(Recurrent):
         if self.peepholes:
             o = o + params["peephole"][2] * c
         return {"h": self.gate(o) * self.activation(c), "c": c}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GRU(Recurrent):
+    """A gated recurrent unit: ``[batch, time, n] -> [batch, time, features]``.
+
+    The blocks of ``w``, ``u`` and ``b`` are the reset gate, the update gate and the candidate, as in PyTorch::
+
+        r = gate(x @ w_r + b_r + h @ u_r)
+        z = gate(x @ w_z + b_z + h @ u_z)
+        h = z * h + (1 - z) * activation(x @ w_c + b_c + r * (h @ u_c + recurrent_b))
+
+    >>> params = {"w": jnp.ones((1, 3)), "u": jnp.ones((1, 3)), "b": jnp.zeros(3), "recurrent_b": jnp.zeros(1)}
+    >>> y = GRU(1)(params, [[[1.0], [0.0]]])
+    >>> [round(value, 2) for value in y.ravel().tolist()]
+    [0.2, 0.16]
+
+    Attributes:
+        reset_after: If false, the last term is ``(r * h) @ u_c``, as in Cho and others (2014), and there is no
+            ``recurrent_b [features]``.
+    """
+
+    gate: Activation = Sigmoid()
+    reset_after: bool = True
+
+    gates = 3
+
+    def init(self, key: Key, x: Spec) -> Params:
+        return super().init(key, x) | ({"recurrent_b": jnp.zeros(self.features)} if self.reset_after else {})
+
+    def step(self, params: Params, state: State, x: Array) -> State:
+        n, h, x = self.features, state["h"], x @ params["w"] + params["b"]
+        r, z = jnp.split(self.gate(x[..., : 2 * n] + h @ params["u"][:, : 2 * n]), 2, -1)
+        return self.renew(h, r, 1 - z, x[..., 2 * n :], params["u"][:, 2 * n :], params.get("recurrent_b", 0))
+
+    def renew(self, h: Array, reset: Array, share: Array, x: Array, u: Array, b: Array | float = 0) -> State:
+        """``h`` with a ``share`` of it replaced by the candidate, whose blocks are ``x``, ``u`` and ``b``."""
+        recalled = reset * (h @ u + b) if self.reset_after else (reset * h) @ u
+        return {"h": (1 - share) * h + share * self.activation(x + recalled)}

@@ -13,11 +13,40 @@ from functional.core.static import require_choice
 from functional.layers.vertices import ElementWise, Merge
 
 
+def presence(x: Signal) -> Array:
+    """``[batch, time]``, true at the steps that are not padding."""
+    return jnp.ones(x.value.shape[:2], bool) if x.mask is None else x.mask != 0
+
+
+def span(x: Signal) -> tuple[Array, Array]:
+    """The first and the last step of each sequence, each ``[batch]``."""
+    present = presence(x)
+    return present.argmax(1), present.shape[1] - 1 - present[:, ::-1].argmax(1)
+
+
+@dataclass(frozen=True)
+class FirstStep(Layer):
+    """Each example's first unmasked step: ``[batch, time, n] -> [batch, n]``; 0 if it is all padding.
+
+    >>> FirstStep()({}, [[[1.0], [2.0], [3.0]]], mask=[[0, 1, 1]]).tolist()
+    [[2.0]]
+    """
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        x = inputs[0]
+        if x.value.ndim < 3:
+            raise ValueError("it expects [batch, time, features]")
+        return Signal(fill_padding(*x)[jnp.arange(x.value.shape[0]), span(x)[0]]), statistics, carry
+
+
 @dataclass(frozen=True)
 class LastStep(Layer):
     """Each example's last unmasked step: ``[batch, time, n] -> [batch, n]``; 0 if it is all padding.
 
     With a second input, that one's mask is used.
+
+    >>> LastStep()({}, [[[1.0], [2.0], [3.0]]], mask=[[1, 1, 0]]).tolist()
+    [[2.0]]
     """
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
@@ -34,7 +63,11 @@ class LastStep(Layer):
 
 @dataclass(frozen=True)
 class RepeatOverTime(Layer):
-    """``[batch, n] -> [batch, time, n]``, with the length and the mask of a second input, or ``steps`` long."""
+    """``[batch, n] -> [batch, time, n]``, with the length and the mask of a second input, or ``steps`` long.
+
+    >>> RepeatOverTime(steps=2)({}, [[1.0, 2.0]]).tolist()
+    [[[1.0, 2.0], [1.0, 2.0]]]
+    """
 
     steps: int | None = None
 
@@ -54,6 +87,13 @@ class Bidirectional(Layer):
 
     Their outputs are joined (``"concat"``, forward first) or combined element by element. Their parameters are
     named ``forward/...`` and ``backward/...``.
+
+    >>> from functional.activations import Identity
+    >>> from functional.layers import SimpleRNN
+    >>> adding = {"w": jnp.ones((1, 1)), "u": jnp.ones((1, 1)), "b": jnp.zeros(1)}
+    >>> params = prefixed("forward", adding) | prefixed("backward", adding)
+    >>> Bidirectional(SimpleRNN(1, Identity()))(params, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[[1.0, 6.0], [3.0, 5.0], [6.0, 3.0]]]
     """
 
     layer: Layer
@@ -74,8 +114,11 @@ class Bidirectional(Layer):
 
         (x,) = inputs
         halves = half("forward", x), _flip(half("backward", _flip(x)))
-        join = Merge() if self.mode == "concat" else ElementWise(self.mode)
-        return Signal(join.apply({}, *(y.value for y in halves)), halves[0].mask), statistics, None
+        return Signal(self.join(*(y.value for y in halves)), halves[0].mask), statistics, None
+
+    def join(self, *halves: Array) -> Array:
+        """The two directions' results as one."""
+        return (Merge() if self.mode == "concat" else ElementWise(self.mode)).apply({}, *halves)
 
 
 def _flip(x: Signal) -> Signal:

@@ -29,7 +29,11 @@ def _require_axes(x: Array, count: int) -> None:
 
 @dataclass(frozen=True)
 class Pad(Rearrangement):
-    """Adds zeros ``(before, after)`` on each axis: ``[batch, *sizes, n] -> [batch, *larger, n]``."""
+    """Adds zeros ``(before, after)`` on each axis: ``[batch, *sizes, n] -> [batch, *larger, n]``.
+
+    >>> Pad(((1, 0),))({}, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[[0.0], [1.0], [2.0], [3.0]]]
+    """
 
     cells: Pairs
 
@@ -40,7 +44,11 @@ class Pad(Rearrangement):
 
 @dataclass(frozen=True)
 class Crop(Rearrangement):
-    """Removes cells ``(before, after)`` on each axis: ``[batch, *sizes, n] -> [batch, *smaller, n]``."""
+    """Removes cells ``(before, after)`` on each axis: ``[batch, *sizes, n] -> [batch, *smaller, n]``.
+
+    >>> Crop(((1, 0),))({}, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[[2.0], [3.0]]]
+    """
 
     cells: Pairs
 
@@ -54,7 +62,11 @@ class Crop(Rearrangement):
 
 @dataclass(frozen=True)
 class Upsample(Rearrangement):
-    """Repeats each cell ``factors`` times along each axis: ``[batch, *sizes, n] -> [batch, *larger, n]``."""
+    """Repeats each cell ``factors`` times along each axis: ``[batch, *sizes, n] -> [batch, *larger, n]``.
+
+    >>> Upsample((2,))({}, [[[1.0], [2.0]]]).tolist()
+    [[[1.0], [1.0], [2.0], [2.0]]]
+    """
 
     factors: Sizes
 
@@ -67,7 +79,12 @@ class Upsample(Rearrangement):
 
 @dataclass(frozen=True)
 class SpaceToDepth(Rearrangement):
-    """Moves each block into the channels: ``[batch, h, w, n] -> [batch, h / block, w / block, block * block * n]``."""
+    """Moves each block into the channels: ``[batch, h, w, n] -> [batch, h / block, w / block, block * block * n]``.
+
+    >>> image = [[[[1.0], [2.0]], [[3.0], [4.0]]]]
+    >>> SpaceToDepth(2)({}, image).tolist()
+    [[[[1.0, 2.0, 3.0, 4.0]]]]
+    """
 
     block: int
 
@@ -78,7 +95,12 @@ class SpaceToDepth(Rearrangement):
 
 @dataclass(frozen=True)
 class SpaceToBatch(Layer):
-    """Pads, then makes each place in a block an example: ``[batch, h, w, n] -> [places * batch, rows, columns, n]``."""
+    """Pads, then makes each place in a block an example: ``[batch, h, w, n] -> [places * batch, rows, columns, n]``.
+
+    >>> image = [[[[1.0], [2.0]], [[3.0], [4.0]]]]
+    >>> SpaceToBatch((2, 1))({}, image).tolist()
+    [[[[1.0], [2.0]]], [[[3.0], [4.0]]]]
+    """
 
     block: Sizes
     cells: Pairs = ((0, 0), (0, 0))

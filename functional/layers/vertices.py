@@ -24,7 +24,12 @@ def any_mask(inputs: tuple[Signal, ...]) -> Array | None:
 
 @dataclass(frozen=True)
 class Activate(Layer):
-    """``activation`` on its own. Any shape."""
+    """``activation`` on its own. Any shape.
+
+    >>> from functional.activations import ReLU
+    >>> Activate(ReLU())({}, [[-1.0, 2.0]]).tolist()
+    [[0.0, 2.0]]
+    """
 
     activation: Activation
 
@@ -34,7 +39,11 @@ class Activate(Layer):
 
 @dataclass(frozen=True)
 class Rescale(Layer):
-    """``x * scale + shift``, with constants. Any shape."""
+    """``x * scale + shift``, with constants. Any shape.
+
+    >>> Rescale(2.0, 1.0)({}, [[1.0, 2.0]]).tolist()
+    [[3.0, 5.0]]
+    """
 
     scale: float = 1.0
     shift: float = 0.0
@@ -45,7 +54,11 @@ class Rescale(Layer):
 
 @dataclass(frozen=True)
 class ApplyMask(Layer):
-    """Multiplies a signal of any shape by its mask."""
+    """Multiplies a signal of any shape by its mask.
+
+    >>> ApplyMask()({}, [[[1.0], [2.0], [3.0]]], mask=[[1, 1, 0]]).tolist()
+    [[[1.0], [2.0], [0.0]]]
+    """
 
     zero_masked = True
 
@@ -55,7 +68,11 @@ class ApplyMask(Layer):
 
 @dataclass(frozen=True)
 class StopGradient(Layer):
-    """Passes a signal of any shape forward, and no gradient back."""
+    """Passes a signal of any shape forward, and no gradient back.
+
+    >>> jax.grad(lambda x: x * StopGradient()({}, x[None])[0])(jnp.array(3.0)).item()
+    3.0
+    """
 
     def apply(self, params: Params, x: Array) -> Array:
         return jax.lax.stop_gradient(x)
@@ -63,7 +80,11 @@ class StopGradient(Layer):
 
 @dataclass(frozen=True)
 class Merge(Layer):
-    """Concatenates its inputs: ``[..., a], [..., b] -> [..., a + b]``, or along another ``axis``."""
+    """Concatenates its inputs: ``[..., a], [..., b] -> [..., a + b]``, or along another ``axis``.
+
+    >>> Merge()({}, [[1.0, 2.0]], [[3.0]]).tolist()
+    [[1.0, 2.0, 3.0]]
+    """
 
     axis: int = -1
 
@@ -80,7 +101,13 @@ class Merge(Layer):
 
 @dataclass(frozen=True)
 class ElementWise(Layer):
-    """Combines inputs of one shape element by element. Axes of size 1 broadcast."""
+    """Combines inputs of one shape element by element. Axes of size 1 broadcast.
+
+    ``[..., n], [..., n] -> [..., n]``.
+
+    >>> ElementWise("multiply")({}, [[1.0, 2.0]], [[3.0, 4.0]]).tolist()
+    [[3.0, 8.0]]
+    """
 
     operation: Literal["add", "subtract", "multiply", "mean", "max"] = "add"
 
@@ -102,7 +129,11 @@ class ElementWise(Layer):
 
 @dataclass(frozen=True)
 class Subset(Layer):
-    """The features from ``start`` up to but not including ``stop``: ``[..., n] -> [..., stop - start]``."""
+    """The features from ``start`` up to but not including ``stop``: ``[..., n] -> [..., stop - start]``.
+
+    >>> Subset(1, 3)({}, [[1.0, 2.0, 3.0, 4.0]]).tolist()
+    [[2.0, 3.0]]
+    """
 
     start: int
     stop: int
@@ -115,10 +146,41 @@ class Subset(Layer):
 
 
 @dataclass(frozen=True)
+class Reshape(Layer):
+    """Gives each example another ``shape``, in which one size may be -1: ``[batch, ...] -> [batch, *shape]``.
+
+    The values keep their order. So does a mask, whose axes must stay as they are.
+
+    >>> Reshape((-1, 2))({}, [[1.0, 2.0, 3.0, 4.0]]).tolist()
+    [[[1.0, 2.0], [3.0, 4.0]]]
+    """
+
+    shape: tuple[int, ...]
+
+    streamable = False
+
+    def apply(self, params: Params, x: Array) -> Array:
+        return x.reshape(x.shape[0], *self.shape)
+
+    def output_mask(self, *inputs: Signal) -> Array | None:
+        return fitting_mask(inputs[0].mask, self.apply({}, inputs[0].value))
+
+
+def fitting_mask(mask: Array | None, y: Array, advice: str = "") -> Array | None:
+    """``mask``, if it still covers the leading axes of the rearranged value ``y``."""
+    if mask is not None and mask.shape != y.shape[:-1][: mask.ndim]:
+        raise ValueError(f"its mask does not fit the new shape{advice}")
+    return mask
+
+
+@dataclass(frozen=True)
 class Flatten(Layer):
     """``[batch, ...] -> [batch, n]``. With ``channels_first``, the channel varies slowest instead of fastest.
 
     Given a channels-last ``shape``, it refuses any other, which would flatten in another order.
+
+    >>> Flatten(channels_first=True)({}, [[[1.0, 2.0], [3.0, 4.0]]]).tolist()
+    [[1.0, 3.0, 2.0, 4.0]]
     """
 
     channels_first: bool = False
@@ -136,7 +198,11 @@ class Flatten(Layer):
 
 @dataclass(frozen=True)
 class Unflatten(Layer):
-    """The inverse of `Flatten`: ``[batch, n] -> [batch, *shape]``, where ``shape`` has the channels last."""
+    """The inverse of `Flatten`: ``[batch, n] -> [batch, *shape]``, where ``shape`` has the channels last.
+
+    >>> Unflatten((2, 2), channels_first=True)({}, [[1.0, 3.0, 2.0, 4.0]]).tolist()
+    [[[1.0, 2.0], [3.0, 4.0]]]
+    """
 
     shape: tuple[int, ...]
     channels_first: bool = False

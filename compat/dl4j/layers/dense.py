@@ -1,6 +1,7 @@
 """Dense layers, embeddings, and the layers that work element by element."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
@@ -19,18 +20,12 @@ from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
 from functional import layers
 from functional.activations import Activation, Identity
-from functional.core.gradients import root
 from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
 from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer
 from functional.layers.dense import Affine
 
-
-def layer_norm(z: Array) -> Array:
-    """Zero mean and unit deviation over the features, with no epsilon; a constant row gives 0."""
-    centred = z - z.mean(-1, keepdims=True)
-    deviation = root((centred * centred).mean(-1, keepdims=True))
-    return centred / jnp.where(deviation == 0, 1, deviation)
+layer_norm = partial(layers.LayerNorm(0.0, affine=False).apply, {})
 
 
 class AffineLayer(FeedForwardLayer, abstract=True):

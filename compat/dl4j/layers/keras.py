@@ -12,6 +12,7 @@ from compat.dl4j.schema.records import option
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal
 from functional.layers import Flatten
+from functional.layers.vertices import fitting_mask
 
 _PACKAGE = "org.deeplearning4j.preprocessors"
 
@@ -35,9 +36,7 @@ class Rearrange(Layer):
         else:
             raise ValueError(f"an array of the shape {y.shape} cannot be reshaped to examples of {self.shape}")
         y = jnp.moveaxis(y, 1, -1) if self.channels_first else y
-        if mask is not None and mask.shape != y.shape[:-1][: mask.ndim]:
-            raise ValueError("its mask does not fit the new shape")
-        return Signal(y, mask), statistics, carry
+        return Signal(y, fitting_mask(mask, y)), statistics, carry
 
 
 class ReshapePreprocessor(InputPreProcessor, package=_PACKAGE):

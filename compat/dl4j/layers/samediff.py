@@ -24,6 +24,7 @@ from compat.dl4j.schema.releases import Release
 from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
 from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer
+from functional.layers.attention import attention_weights, join_heads
 from functional.layers.convolution import Convolution
 
 
@@ -171,9 +172,7 @@ class Attention(functional.Layer):
             jnp.einsum("btn,hsn->bhts", x, params[name]) if name in params else x[:, None]
             for x, name in ((queries, "wq"), (keys, "wk"), (values, "wv"))
         )
-        scores = q @ k.swapaxes(-1, -2) / math.sqrt(k.shape[-1])
-        weights = jax.nn.softmax(scores if mask is None else scores + (mask[:, None, None] - 1) * 1e9)
-        heads = (weights @ v).swapaxes(1, 2).reshape(*queries.shape[:2], -1)
+        heads = join_heads(attention_weights(q, k, 0 if mask is None else (mask[:, None, None] - 1) * 1e9) @ v)
         return heads @ params["wo"] if "wo" in params else heads
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:

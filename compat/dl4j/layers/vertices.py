@@ -25,6 +25,7 @@ from functional import layers
 from functional.core.gradients import root, with_gradient_of
 from functional.core.layer import Carry, Context, Forward, Inputs, Params
 from functional.core.signals import Signal, fill_padding
+from functional.layers.vertices import fitting_mask
 
 GRAPH = "org.deeplearning4j.nn.conf.graph"
 
@@ -234,10 +235,7 @@ class Reshape(functional.Layer):
         mask = inputs[0].mask
         if mask is None or self.mask_shape is not None:
             return mask if mask is None else mask.reshape(self.mask_shape, order=self.order)
-        y = self.apply({}, inputs[0].value)
-        if mask.shape == y.shape[: mask.ndim] and mask.ndim < y.ndim:
-            return mask
-        raise ValueError("its mask does not fit the new shape: give the vertex a maskShape")
+        return fitting_mask(mask, self.apply({}, inputs[0].value), ": give the vertex a maskShape")
 
 
 class ReshapeVertex(GraphVertex):

@@ -9,7 +9,6 @@ from jax import Array
 
 from compat.common.errors import ConversionError
 from compat.paddle.layers.costs import CostRecord
-from compat.paddle.layers.sequences import presence, span
 from compat.paddle.parts.graph_draft import Builder, Use, Value
 from compat.paddle.parts.losses import Cost
 from compat.paddle.parts.stages import Weighted
@@ -20,6 +19,7 @@ from compat.paddle.schema.network import Record
 from functional.activations import Activation
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal, fill_padding, masked
+from functional.layers.crf import best_path, log_partition, path_score
 
 __all__ = ["crf_decoding_layer", "crf_layer"]
 
@@ -62,17 +62,6 @@ def crf_decoding_layer(
     return output
 
 
-def _scores(x: Signal, w: Array) -> tuple[Array, Array, Array]:
-    """The steps' scores with the start and end rows added, which steps are data, and which follow another."""
-    time, (first, last) = jnp.arange(x.value.shape[1]), (end[:, None] for end in span(x))
-    scores = fill_padding(*x) + (time == first)[..., None] * w[0] + (time == last)[..., None] * w[1]
-    return scores, presence(x), presence(x) & (time > first)
-
-
-def _by_time(*arrays: Array) -> tuple[Array, ...]:
-    return tuple(array.swapaxes(0, 1) for array in arrays)
-
-
 @dataclass(frozen=True)
 class ChainCost(Cost):
     """``log Z - score(labels)``. The extras are the steps' scores, and ``w`` for each example; ``z`` is not read."""
@@ -80,19 +69,8 @@ class ChainCost(Cost):
     classifies = True
 
     def rows(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Signal:
-        w = extras[1].value[0]
-        scores, present, follows = _scores(Signal(extras[0].value, labels.mask), w)
-
-        def advance(state: tuple[Array, Array], now: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
-            (alpha, before), (score, label, here, linked) = state, now
-            arrival = jnp.where(linked[:, None], jax.nn.logsumexp(alpha[:, :, None] + w[2:], 1), 0)
-            gain = (label * (score + before @ w[2:])).sum(-1)
-            here = here[:, None]
-            return (jnp.where(here, arrival + score, alpha), jnp.where(here, label, before)), gain
-
-        start = (jnp.zeros_like(scores[:, 0]),) * 2
-        (alpha, _), gains = jax.lax.scan(advance, start, _by_time(scores, labels.value, present, follows))
-        return Signal(jnp.where(present.any(1), jax.nn.logsumexp(alpha, 1) - gains.sum(0), 0)[:, None])
+        x, w = Signal(extras[0].value, labels.mask), extras[1].value[0]
+        return Signal((log_partition(x, w) - path_score(x, w, labels.value))[:, None])
 
 
 @dataclass(frozen=True)
@@ -104,22 +82,8 @@ class Viterbi(Weighted):
     streamable = False
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
-        x, w = jax.lax.stop_gradient((inputs[0], params["w"]))
-        scores, present, follows = _scores(x, w)
-        stay = jnp.arange(scores.shape[-1], dtype="int32")
-
-        def advance(best: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
-            score, here, linked = now
-            arrivals, linked = best[:, :, None] + w[2:], linked[:, None]
-            best = jnp.where(here[:, None], jnp.where(linked, arrivals.max(1), 0) + score, best)
-            return best, jnp.where(linked, arrivals.argmax(1).astype("int32"), stay)
-
-        def retreat(label: Array, sources: Array) -> tuple[Array, Array]:
-            return jnp.take_along_axis(sources, label[:, None], 1)[:, 0], label
-
-        best, sources = jax.lax.scan(advance, jnp.zeros_like(scores[:, 0]), _by_time(scores, present, follows))
-        path = jax.lax.scan(retreat, best.argmax(1).astype("int32"), sources, reverse=True)[1].T
-        y = jax.nn.one_hot(path, len(stay), dtype=scores.dtype) if self.one_hot else path
+        x, path = inputs[0], best_path(inputs[0], params["w"])
+        y = jax.nn.one_hot(path, x.value.shape[-1], dtype=x.value.dtype) if self.one_hot else path
         return Signal(fill_padding(y, x.mask), x.mask), statistics, carry
 
 

@@ -10,7 +10,6 @@ from jax import Array
 from compat.common.errors import ConversionError
 from compat.common.limits import enforce
 from compat.paddle.layers.dense import Concat, multiply, total
-from compat.paddle.layers.sequences import span
 from compat.paddle.parts.graph_draft import Builder, Value
 from compat.paddle.parts.stages import Weighted
 from compat.paddle.schema.attributes import Act, BiasAttr, Extra, Name, Param, ParamAttr
@@ -20,6 +19,7 @@ from compat.paddle.schema.network import Link, Projection, Record, unsupported
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal, fill_padding, masked
 from functional.layers import Embedding, Merge, Subset
+from functional.layers.sequences import span
 
 __all__ = [
     "concat_layer", "context_projection", "dotmul_operator", "dotmul_projection", "embedding_layer",

@@ -16,7 +16,7 @@ from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record
 from functional.activations import Activation, Tanh
 from functional.core.layer import Params
-from functional.layers import Subset
+from functional.layers import GRU, Subset
 from functional.layers.recurrent import Recurrent, State
 
 __all__ = ["get_output_layer", "gru_step_layer", "grumemory", "lstm_step_layer", "lstmemory", "recurrent_layer"]
@@ -72,8 +72,8 @@ class ProjectedGRU(_Projected):
     def step(self, params: Params, state: State, x: Array) -> State:
         n, h, x = self.features, state["h"], x + params.get("b", 0)
         update, reset = jnp.split(self.gate(x[..., : 2 * n] + h @ params["u"][: 2 * n].reshape(n, 2 * n)), 2, -1)
-        candidate = self.activation(x[..., 2 * n :] + (reset * h) @ params["u"][2 * n :])
-        return {"h": (1 - update) * h + update * candidate}
+        cell = GRU(n, self.activation, reset_after=False)
+        return cell.renew(h, reset, update, x[..., 2 * n :], params["u"][2 * n :])
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array
 
 from compat.common.errors import ConversionError
 from compat.paddle.parts.graph_draft import Builder, Value
@@ -15,7 +14,8 @@ from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record, unsupported
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal, fill_padding
-from functional.layers import GlobalPool, LastStep, RepeatOverTime
+from functional.layers import FirstStep, GlobalPool, LastStep, RepeatOverTime
+from functional.layers.sequences import presence
 
 __all__ = [
     "AggregateLevel", "ExpandLevel", "expand_layer", "first_seq", "last_seq", "pooling_layer", "seq_concat_layer",
@@ -36,17 +36,6 @@ class ExpandLevel:
 
     FROM_NO_SEQUENCE = FROM_TIMESTEP = _ROWS
     FROM_SEQUENCE = "seq"
-
-
-def presence(x: Signal) -> Array:
-    """``[batch, time]``, true at the steps that are not padding."""
-    return jnp.ones(x.value.shape[:2], bool) if x.mask is None else x.mask != 0
-
-
-def span(x: Signal) -> tuple[Array, Array]:
-    """The first and the last step of each sequence, each ``[batch]``."""
-    present = presence(x)
-    return present.argmax(1), present.shape[1] - 1 - present[:, ::-1].argmax(1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,15 +145,6 @@ def first_seq(
     """The first row of each sequence."""
     layer = Declaration(name, "first_seq", layer_attr).read(input)
     return _declare(layer, EndOfSequence, input.size, agg_level, seq_pool_stride=stride, select_first=True)
-
-
-@dataclass(frozen=True)
-class FirstStep(Layer):
-    """Each example's first unmasked step: ``[batch, time, n] -> [batch, n]``."""
-
-    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
-        x = inputs[0]
-        return Signal(fill_padding(*x)[jnp.arange(x.value.shape[0]), span(x)[0]]), statistics, carry
 
 
 @dataclass(frozen=True, kw_only=True)
