@@ -8,7 +8,7 @@ from jax import Array
 from functional.core.clock import Clock
 from functional.core.static import Static
 
-__all__ = ["Clock", "Cosine", "Exponential", "Schedule"]
+__all__ = ["Clock", "Cosine", "Exponential", "InverseSqrt", "Schedule", "value_at"]
 
 
 class Schedule(Static):
@@ -52,3 +52,15 @@ class Cosine(Schedule):
         progress = jnp.clip((step - self.warmup) / max(self.steps - self.warmup, 1), 0, 1)
         falling = self.final + (self.peak - self.final) * (1 + jnp.cos(jnp.pi * progress)) / 2
         return jnp.where(step < self.warmup, self.peak * (step + 1) / max(self.warmup, 1), falling)
+
+
+@dataclass(frozen=True)
+class InverseSqrt(Schedule):
+    """A linear rise to ``peak`` over ``warmup`` steps, then ``peak * sqrt(warmup / step)``. It needs no last step."""
+
+    peak: float
+    warmup: int = 100
+
+    def __call__(self, clock: Clock) -> Array:
+        progress = (jnp.asarray(clock.step, float) + 1) / self.warmup
+        return self.peak * jnp.minimum(progress, progress**-0.5)

@@ -20,6 +20,7 @@ from functional.graph.ports import Input, Port
 
 _SHORTEST = 16
 _STEP_BY_STEP = (layers.Dense, layers.Embedding, layers.Activate, layers.ApplyMask, layers.StopGradient)
+_SKIPS_MASKED_STEPS = (layers.LayerNorm, layers.SinusoidalPositions, layers.MultiHeadAttention, layers.TransformerBlock)
 
 
 class _Sequence(NamedTuple):
@@ -107,7 +108,9 @@ def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:
         return _Sequence(inputs[1].source)
     if first is None or not all(inputs):
         raise _UnprovenError
-    if kind is layers.LastStep or (kind is layers.GlobalPool and layer.axes in (None, (1,))):
+    if kind is layers.FinalState and _after(layer.layer, inputs):
+        return None
+    if kind in (layers.FirstStep, layers.LastStep) or (kind is layers.GlobalPool and layer.axes in (None, (1,))):
         return None
     if kind is layers.Bidirectional and _is_recurrent(layer.layer, backwards=True):
         return _Sequence(first.source, zeroed=True)
@@ -115,6 +118,10 @@ def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:
         return _Sequence(first.source, zeroed=kind is not layers.Conv or layer.zero_masked)
     if "reads_only_the_past" in vars(kind) and layer.reads_only_the_past:  # its own claim, not an inherited one
         return _Sequence(first.source)
+    # Lengths grow to a power of two, which a table of another length might not hold.
+    has_room = kind is layers.LearnedPositions and layer.length >= _SHORTEST and layer.length.bit_count() == 1
+    if has_room or (kind in _SKIPS_MASKED_STEPS and len(inputs) == 1):
+        return _Sequence(first.source, zeroed=True)
     if kind is layers.Dropout or (kind is layers.Subset and layer.axis == -1):
         return first
     joins = kind is layers.ElementWise or (kind is layers.Merge and layer.axis == -1)
@@ -128,7 +135,7 @@ def _is_recurrent(layer: Layer, *, backwards: bool) -> bool:
 
     One that runs on through the padding must also stay finite there.
     """
-    if type(layer) not in (layers.LSTM, layers.SimpleRNN):
+    if type(layer) not in (layers.LSTM, layers.GRU, layers.SimpleRNN):
         return False
     assert isinstance(layer, layers.Recurrent)
     return layer.on_padding != "ignore" or not (backwards or layer.reverse or layer.activation != Tanh())

@@ -1,18 +1,21 @@
 """The layers. Inside a graph, features are always the last axis."""
 
-from functional.layers.attention import DotAttention
+from functional.layers.attention import DotAttention, MultiHeadAttention
 from functional.layers.autoencoders import AutoEncoder, Pretrainable, VariationalAutoencoder
 from functional.layers.boltzmann import RBM, BinaryUnits, GaussianUnits, RectifiedUnits, Units
 from functional.layers.convolution import Conv, ConvTranspose, SeparableConv
+from functional.layers.crf import CRF
 from functional.layers.dense import Dense, Embedding
 from functional.layers.flax import FlaxLayer
 from functional.layers.noise import Dropout
 from functional.layers.normalization import BatchNorm, LayerNorm, LocalResponseNorm
 from functional.layers.over_time import Cell, Memory, OverTime
 from functional.layers.pooling import GlobalPool, Pool
+from functional.layers.positions import LearnedPositions, SinusoidalPositions
 from functional.layers.recurrent import GRU, LSTM, Recurrent, SimpleRNN
-from functional.layers.sequences import Bidirectional, FirstStep, LastStep, RepeatOverTime
+from functional.layers.sequences import Bidirectional, FinalState, FirstStep, LastStep, RepeatOverTime
 from functional.layers.spatial import Crop, Pad, SpaceToBatch, SpaceToDepth, Upsample
+from functional.layers.transformer import TransformerBlock
 from functional.layers.vertices import (
     Activate,
     ApplyMask,
@@ -27,6 +30,7 @@ from functional.layers.vertices import (
 )
 
 __all__ = [
+    "CRF",
     "GRU",
     "LSTM",
     "RBM",
@@ -45,6 +49,7 @@ __all__ = [
     "Dropout",
     "ElementWise",
     "Embedding",
+    "FinalState",
     "FirstStep",
     "Flatten",
     "FlaxLayer",
@@ -52,9 +57,11 @@ __all__ = [
     "GlobalPool",
     "LastStep",
     "LayerNorm",
+    "LearnedPositions",
     "LocalResponseNorm",
     "Memory",
     "Merge",
+    "MultiHeadAttention",
     "OverTime",
     "Pad",
     "Pool",
@@ -66,10 +73,12 @@ __all__ = [
     "Reshape",
     "SeparableConv",
     "SimpleRNN",
+    "SinusoidalPositions",
     "SpaceToBatch",
     "SpaceToDepth",
     "StopGradient",
     "Subset",
+    "TransformerBlock",
     "Unflatten",
     "Units",
     "Upsample",

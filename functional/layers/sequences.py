@@ -1,7 +1,7 @@
 """Layers that rearrange time."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, cast
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jax import Array
 from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, prefixed, unprefixed
 from functional.core.signals import Signal, Spec, fill_padding
 from functional.core.static import require_choice
+from functional.layers.recurrent import Recurrent
 from functional.layers.vertices import ElementWise, Merge
 
 
@@ -88,6 +89,8 @@ class Bidirectional(Layer):
     Their outputs are joined (``"concat"``, forward first) or combined element by element. Their parameters are
     named ``forward/...`` and ``backward/...``.
 
+    For the state in which each direction ends, see `FinalState`.
+
     >>> from functional.activations import Identity
     >>> from functional.layers import SimpleRNN
     >>> adding = {"w": jnp.ones((1, 1)), "u": jnp.ones((1, 1)), "b": jnp.zeros(1)}
@@ -119,6 +122,48 @@ class Bidirectional(Layer):
     def join(self, *halves: Array) -> Array:
         """The two directions' results as one."""
         return (Merge() if self.mode == "concat" else ElementWise(self.mode)).apply({}, *halves)
+
+
+@dataclass(frozen=True)
+class FinalState(Layer):
+    """The output with which a recurrent ``layer`` ends: ``[batch, time, n] -> [batch, m]``.
+
+    That is the last step's, or the first's if it runs in reverse. Of a `Bidirectional` it is both, so that each half
+    has read the whole sequence; after `LastStep` the backward half would have read one step. Parameters are
+    ``layer``'s own.
+
+    >>> from functional.activations import Identity
+    >>> from functional.layers import SimpleRNN
+    >>> adding = {"w": jnp.ones((1, 1)), "u": jnp.ones((1, 1)), "b": jnp.zeros(1)}
+    >>> params = prefixed("forward", adding) | prefixed("backward", adding)
+    >>> FinalState(Bidirectional(SimpleRNN(1, Identity())))(params, [[[1.0], [2.0], [3.0]]]).tolist()
+    [[6.0, 6.0]]
+    """
+
+    layer: Recurrent | Bidirectional
+
+    streamable = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self._cell, Recurrent):
+            raise TypeError(f"FinalState takes a recurrent layer, or a Bidirectional of one, not {self.layer!r}")
+
+    def init(self, key: Key, x: Spec) -> Params:
+        return self.layer.init(key, x)
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        def end(y: Signal, backwards: bool) -> Array:
+            return (FirstStep() if backwards != self._cell.reverse else LastStep())({}, y)
+
+        if not isinstance(self.layer, Bidirectional):
+            return Signal(end(self.layer.forward(params, {}, None, inputs, context)[0], False)), statistics, None
+        both, mask = replace(self.layer, mode="concat").forward(params, {}, None, inputs, context)[0]
+        forward, backward = (Signal(half, mask) for half in jnp.split(both, 2, -1))
+        return Signal(self.layer.join(end(forward, False), end(backward, True))), statistics, None
+
+    @property
+    def _cell(self) -> Recurrent:
+        return cast(Recurrent, self.layer.layer if isinstance(self.layer, Bidirectional) else self.layer)
 
 
 def _flip(x: Signal) -> Signal:
