@@ -41,7 +41,16 @@ def encode(value: Any, place: str, left_out: dict[str, Any]) -> Any:
         encoded = {name: encode(field, f"{place}.{name}", left_out) for name, field in fields.items()}
         return {"class": name_of(kind), "module": kind.__module__, "fields": encoded}
     left_out[place] = value
-    return {"left_out": kind.__name__}
+    return {"left_out": kind.__name__} | ({"flax": found} if (found := flax_description(value, place)) else {})
+
+
+def flax_description(value: object, place: str) -> object:
+    """What rebuilds ``value`` although it is not data, if it is the module of a `FlaxLayer`; or ``None``."""
+    if not place.endswith(".module"):
+        return None
+    from functional.checkpoints.flax_modules import describe_module  # Flax's modules are slow to import
+
+    return describe_module(value)
 
 
 def decode(data: Any, place: str, supplied: Mapping[str, Any]) -> Any:
@@ -60,6 +69,10 @@ def decode(data: Any, place: str, supplied: Mapping[str, Any]) -> Any:
         case {"class": str(name), "module": str(module), "fields": dict(fields)}:
             values = {key: decode(field, f"{place}.{key}", supplied) for key, field in fields.items()}
             return _build(find_class(name, module), values, place)
+        case {"flax": description} if place not in supplied:
+            from functional.checkpoints.flax_modules import rebuild_module
+
+            return rebuild_module(description)
         case {"left_out": str(kind)}:
             if place not in supplied or type(supplied[place]).__name__ != kind:
                 raise NotDescribedError(

@@ -12,6 +12,7 @@ import jax
 from jax.sharding import Mesh
 
 from functional.checkpoints.arrays import Placement, read_arrays, snapshot, writing_arrays
+from functional.checkpoints.codec import flax_description
 from functional.checkpoints.folder import PARTIAL, CheckpointError, Save, new_save
 from functional.checkpoints.records import describe_model, from_record, to_record
 from functional.core.numerics import is_traced
@@ -87,7 +88,7 @@ def snapshot_model(model: Model) -> Model:
 def warn_of_code(model: Model) -> None:
     """Say so now if `load` will need more than the folder to give a model that predicts."""
     for place, value in describe_model(model)[1].items():
-        if not place.startswith("optimizer"):
+        if not place.startswith("optimizer") and not flax_description(value, place):
             message = f"{place} is a {type(value).__name__}, which a file cannot hold: load will need like=model"
             warnings.warn(message, stacklevel=3)
 

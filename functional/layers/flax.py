@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +16,29 @@ from functional.core.signals import Signal, Spec
 _TRIAL_SIZE = 32  # for the free axes of the input that a Linen module is initialised with
 # The arguments by which a module's __call__ may ask for the mode, with their values in training.
 _MODES = {"train": True, "training": True, "is_training": True, "deterministic": False, "use_running_average": False}
+# The input features that each module-making function has been called with, which saving it needs to know.
+_BUILT_FOR: WeakKeyDictionary[Callable[..., object], set[tuple[int, ...]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Prebuilt:
+    """Stands for a function that a file could not hold, by the NNX ``modules`` that it made for some input features."""
+
+    modules: dict[tuple[int, ...], object]
+
+    def __call__(self, *inputs: Spec) -> object:
+        for features, module in self.modules.items():
+            if features == tuple(x.shape[-1] for x in inputs[: len(features)]):
+                return module
+        raise ValueError(f"its module was saved for the features {list(self.modules)}: load with like= for others")
+
+
+def prebuilt(make: Any) -> Prebuilt | None:
+    """What ``make`` makes for the layers that have used it, if any has."""
+    from flax import nnx
+
+    sizes = sorted(next((sizes for known, sizes in _BUILT_FOR.items() if known is make), ()))
+    return Prebuilt({features: make(*features, rngs=nnx.Rngs(0)) for features in sizes}) if sizes else None
 
 
 @dataclass(frozen=True)
@@ -89,9 +113,13 @@ class FlaxLayer(Layer):
 
         if isinstance(self.module, nnx.Module):
             return self.module
+        if isinstance(self.module, Prebuilt):
+            return self.module(*inputs)
         parameters = inspect.signature(self.module).parameters.values()
         required = sum(each.name != "rngs" and each.default is each.empty for each in parameters)
-        return self.module(*(x.features for x in inputs[:required]), rngs=nnx.Rngs(_typed(key)))
+        features = tuple(x.features for x in inputs[:required])
+        _BUILT_FOR.setdefault(self.module, set()).add(features)
+        return self.module(*features, rngs=nnx.Rngs(_typed(key)))
 
     def _run_nnx(
         self, params: Params, statistics: Params, arrays: list[Array], keywords: dict[str, Any], context: Context

@@ -81,3 +81,38 @@ def test_masks():
     np.testing.assert_allclose(total, [X[0] + X[1], X[3]], 1e-6)
     with pytest.raises(ValueError, match="changes the length of a masked sequence"):
         model_of(Shorten(), (None, 3)).predict(batch.inputs, mask=batch.input_mask)
+
+
+def tied():
+    linear = nnx.Linear(3, 3, rngs=nnx.Rngs(0))
+    return nnx.Sequential(linear, nnx.gelu, nnx.Dropout(0.5, rngs=nnx.Rngs(1)), linear)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        tied,
+        lambda: lambda features, rngs: Block(features, rngs),
+        pytest.param(lambda: Block, marks=pytest.mark.slow),
+        lambda: linen.Sequential((linen.Dense(3, use_bias=False), linen.relu)),
+    ],
+    ids=["nnx", "function", "class", "linen"],
+)
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_loads_without_like(make, tmp_path):
+    model = model_of(make())
+    model = model.replace(params=jax.tree.map(lambda x: x + 1, model.params))
+    functional.save(model, tmp_path)
+    functional.save(functional.load(tmp_path), tmp_path)
+    loaded = functional.load(tmp_path)
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    assert functional.loss(loaded, (X, Y)) == functional.loss(model, (X, Y))
+    assert functional.load(tmp_path, like=loaded).graph == loaded.graph
+
+
+def test_a_module_that_holds_a_lambda_still_needs_like(tmp_path):
+    model = model_of(nnx.Sequential(lambda x: 2 * x))
+    with pytest.warns(UserWarning, match="load will need like=model"):
+        functional.save(model, tmp_path)
+    with pytest.raises(functional.CheckpointError, match="pass like="):
+        functional.load(tmp_path)
