@@ -80,7 +80,7 @@ def carry_over(
     """The parameters and statistics ``new``, with those of ``old`` for each node that fits and is not ``fresh``."""
 
     def shapes(variables: tuple[Variables, Variables], node: str) -> Any:
-        return [{name: array.shape for name, array in tree.get(node, {}).items()} for tree in variables]
+        return [jax.tree.map(lambda array: array.shape, tree.get(node, {})) for tree in variables]
 
     kept = {node for tree in new for node in tree if shapes(old, node) == shapes(new, node)} - set(fresh)
     params, statistics = (

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
+from flax.traverse_util import flatten_dict
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -106,6 +107,11 @@ class Layer(Static):
         statistics = self.init_statistics(*(Spec(x.value.shape) for x in signals))
         context = Context(len(signals[0].value), training=key is not None, root_key=key)
         return self.forward(params, statistics, None, tuple(signals), context)[0].value
+
+
+def flattened(params: Params) -> Params:
+    """A layer's arrays in one dict, for a layer that nests them: ``{"gate": {"w": w}}`` gives ``{"gate/w": w}``."""
+    return dict(flatten_dict(params, sep="/"))
 
 
 def prefixed(prefix: str, params: Mapping[str, Array]) -> Params:

@@ -4,6 +4,8 @@ import html
 import io
 from typing import TYPE_CHECKING, NamedTuple
 
+import jax
+
 from functional.core.signals import Spec
 from functional.graph.shapes import infer_specs
 from functional.graph.structure import port_of
@@ -88,4 +90,4 @@ def format_table(headings: tuple[str, ...], rows: "list[Row] | list[tuple[str, .
 
 
 def _count(model: "Model", name: str) -> int:
-    return sum(array.size for tree in (model.params, model.statistics) for array in tree.get(name, {}).values())
+    return sum(array.size for tree in (model.params, model.statistics) for array in jax.tree.leaves(tree.get(name)))

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from flax import nnx
+from flax.traverse_util import flatten_dict
 from jax import Array
 
 from functional.core.layer import Context, Variables
@@ -39,7 +40,8 @@ class FlaxModel(nnx.Module):
         self.params = nnx.data(
             {
                 layer: {
-                    name: (nnx.Param if name in trained.get(layer, ()) else Frozen)(x) for name, x in arrays.items()
+                    name: jax.tree.map(nnx.Param if name in trained.get(layer, ()) else Frozen, x)
+                    for name, x in arrays.items()
                 }
                 for layer, arrays in params.items()
             }
@@ -63,8 +65,8 @@ class FlaxModel(nnx.Module):
             pairs = [(port_of(graph, name), result.signals[name]) for name in names]
             results = tuple(present(port, y) if activate else port.write(y.value) for port, y in pairs)
         for layer, variables in {} if self.deterministic else self.statistics.items():
-            for name, variable in variables.items():
-                variable.set_value(result.statistics[layer][name].astype(variable.dtype))
+            for name, variable in flatten_dict(variables).items():
+                variable.set_value(flatten_dict(result.statistics[layer])[name].astype(variable.dtype))
         return results[0] if isinstance(outputs, str) or (outputs is None and len(names) == 1) else results
 
     def penalty(self, batch_size: int = 1) -> Array | float:
@@ -86,4 +88,4 @@ class FlaxModel(nnx.Module):
 
 
 def _values(variables: Any) -> Variables:
-    return {layer: {name: x.get_value() for name, x in arrays.items()} for layer, arrays in variables.items()}
+    return {layer: _values(x) if isinstance(x, dict) else x.get_value() for layer, x in variables.items()}

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote, unquote
 
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from functional.checkpoints.codec import decode, encode
 from functional.core.files import replacing
@@ -16,6 +17,7 @@ from functional.core.layer import Variables
 from functional.model import Model
 
 Location = str | os.PathLike[str]
+_WITHIN = "%/"  # between the names of nested dicts; no escaped name holds it
 
 
 def to_npz(model: Model, path: Location) -> None:
@@ -30,10 +32,10 @@ def to_npz(model: Model, path: Location) -> None:
 def write_npz(stream: BinaryIO, model: Model, descriptions: Mapping[str, object]) -> None:
     """`to_npz`, with ``descriptions`` as JSON for `read_description`."""
     arrays: dict[str, Any] = {
-        f"{group}/{_escape(layer)}/{_escape(name, '/')}": np.asarray(x, "float32" if x.dtype == "bfloat16" else None)
+        f"{group}/{_escape(layer)}/{_name(path)}": np.asarray(x, "float32" if x.dtype == "bfloat16" else None)
         for group, variables in (("params", model.params), ("statistics", model.statistics))
         for layer, stored in variables.items()
-        for name, x in stored.items()
+        for path, x in flatten_dict(stored).items()
     }
     for name, value in descriptions.items():
         arrays[f"descriptions/{name}"] = np.array(json.dumps(encode(value, name, {})).encode())
@@ -42,13 +44,13 @@ def write_npz(stream: BinaryIO, model: Model, descriptions: Mapping[str, object]
 
 def read_npz(path: Location) -> tuple[Variables, Variables]:
     """The ``(params, statistics)`` that `to_npz` wrote, as ``functional.init(graph, variables=...)`` takes them."""
-    groups: dict[str, Variables] = {"params": {}, "statistics": {}}
+    groups: dict[str, dict[tuple[str, ...], np.ndarray]] = {"params": {}, "statistics": {}}
     for key, array in _read(path, r"(?!descriptions/)").items():
         group, *names = key.split("/", 2)
         if group not in groups or len(names) != 2:
             raise ValueError(f"{path} was not written by to_npz: it holds {key!r}")
-        groups[group].setdefault(unquote(names[0]), {})[unquote(names[1])] = array
-    return groups["params"], groups["statistics"]
+        groups[group][tuple(map(unquote, (names[0], *names[1].split(_WITHIN))))] = array
+    return unflatten_dict(groups["params"]), unflatten_dict(groups["statistics"])
 
 
 def read_description(path: Location, name: str) -> Any:
@@ -65,6 +67,10 @@ def _read(path: Location, pattern: str) -> dict[str, Any]:
             return {key: archive[key] for key in archive.files if re.match(pattern, key)}
     except (EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} is damaged, or is not an .npz file") from error
+
+
+def _name(path: tuple[str, ...]) -> str:
+    return _WITHIN.join(_escape(name, "/") for name in path)
 
 
 def _escape(name: str, allowed: str = "") -> str:

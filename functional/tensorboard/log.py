@@ -11,6 +11,7 @@ from typing import Any, Self, SupportsFloat
 import jax
 import numpy as np
 
+from functional.core.layer import flattened
 from functional.core.static import describe
 from functional.graph import Graph
 from functional.graph.shapes import infer_specs
@@ -58,7 +59,7 @@ class EventLog:
         earlier = {} if before is None else jax.device_get(trainable_params(before))
         entries = []
         for layer, arrays in params.items():
-            for name, array in arrays.items():
+            for name, array in flattened(arrays).items():
                 values, old = np.asarray(array, float), earlier.get(layer, {}).get(name)
                 entries.append({"tag": f"parameters/{layer}/{name}", "histo": _histogram(values)})
                 if old is not None and old.shape == values.shape:
