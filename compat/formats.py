@@ -5,7 +5,7 @@ Whatever needs JAX is imported on use, so that the command line's help comes at 
 
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal
@@ -78,6 +78,8 @@ def load(
     layout: str | None = None,
     bug_compatible: bool = False,
     seed: int | None = None,
+    normalize: bool | None = None,
+    classes: Iterable[str] | None = None,
     **options: object,
 ) -> "Model":
     """The model in any supported file or folder, which is recognised by its content and not by its name.
@@ -94,6 +96,9 @@ def load(
         layout: ``"channels_last"`` for a model that takes and returns arrays with their features last.
         bug_compatible: Replay the original's defective gradients, which are otherwise corrected.
         seed: For fresh parameters and dropout, in place of the file's own.
+        normalize: ``True`` puts the file's normaliser in the graph, so that the model takes unscaled data. ``False``
+            says that you scale the data yourself, so that training and exports do not warn of it.
+        classes: The names of the classes, in the order of the model's outputs.
         options: Those of a single format.
 
     Raises:
@@ -110,7 +115,21 @@ def load(
     if isinstance(weights, str | os.PathLike | bytes):
         refuse_if_certain(SourceFile.of(weights))
     model: Model = form.function("load")(file, **given)
-    return model
+    model = model if normalize is None else _normalized(model, normalize, file)
+    return model if classes is None else model.with_classes(classes)
+
+
+def _normalized(model: "Model", normalize: bool, file: SourceFile) -> "Model":
+    from functional.data.preparation import ScaledOutside
+    from functional.model.scaling import normalized, scalings_of
+
+    model = model.replace(attachments=tuple(each for each in model.attachments if each != ScaledOutside()))
+    model = normalized(model) if normalize else model.attach(ScaledOutside())
+    if any(scalings_of(model.graph)) == bool(normalize):
+        return model
+    if normalize:
+        raise ConversionError(f"{file.name} holds no normaliser: give one with normalizer=, or leave normalize out")
+    raise ConversionError(f"{file.name} has its scaling in the graph; model.with_scaling() takes it out")
 
 
 def save(model: "Model", target: str | os.PathLike[str] | BinaryIO, **options: object) -> None:

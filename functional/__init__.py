@@ -19,9 +19,12 @@ from functional.checkpoints.saving import load, save
 from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, derive_key, prefixed, unprefixed
 from functional.core.numerics import Numerics
 from functional.core.old_paths import keep_old_paths
+from functional.core.scaling import Scaling
 from functional.core.signals import Signal, Spec, expand_mask, fill_padding, masked
 from functional.core.static import Static
 from functional.data.batch import Batch
+from functional.data.image_files import Images
+from functional.data.steps import Examples, PreparationWarning, Reader
 from functional.differentiation import backpropagate, check_gradients, example_losses, forward, optimizer_step
 from functional.display.summaries import summary
 from functional.evaluation.evaluate import Evaluation, evaluate
@@ -30,6 +33,7 @@ from functional.graph import Graph, Node, Share, chain
 from functional.graph.ports import Input, Output
 from functional.model import Model, init
 from functional.model.inference import layer_outputs, predict, stream
+from functional.model.preparing import prepare
 from functional.model.procedures import Standard
 from functional.model.step import loss, train_step
 from functional.parallel.meshes import device_mesh
@@ -53,10 +57,12 @@ __all__ = [
     "Decoding",
     "EarlyStopping",
     "Evaluation",
+    "Examples",
     "Forward",
     "Generated",
     "Graph",
     "History",
+    "Images",
     "Input",
     "Inputs",
     "Key",
@@ -67,7 +73,10 @@ __all__ = [
     "Numerics",
     "Output",
     "Params",
+    "PreparationWarning",
+    "Reader",
     "Run",
+    "Scaling",
     "Share",
     "Signal",
     "Spec",
@@ -105,6 +114,7 @@ __all__ = [
     "optimizers",
     "predict",
     "prefixed",
+    "prepare",
     "pretrain",
     "register",
     "regularizers",

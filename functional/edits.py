@@ -12,6 +12,7 @@ from functional.graph.ports import Input, Output
 from functional.graph.shapes import infer_specs, init_variables
 from functional.graph.walking import map_within
 from functional.model import Model, init
+from functional.model.preparing import inheriting
 
 __all__ = ["add_output", "freeze", "map_layers", "replace_layer", "subgraph", "transfer", "unfreeze"]
 
@@ -69,9 +70,10 @@ def transfer(model: Model, graph: Graph, *, fresh: Iterable[str] = (), seed: int
     """
     with model.numerics.scope():
         drawn = init_variables(graph, jax.random.PRNGKey(seed))
-    variables = carry_over((model.params, model.statistics), drawn, [graph[name].name for name in fresh])
+    fresh = [graph[name].name for name in fresh]
+    variables = carry_over((model.params, model.statistics), drawn, fresh)
     options: dict[str, Any] = {"optimizer": model.optimizer, "procedure": model.procedure, "numerics": model.numerics}
-    return init(graph, seed, variables=variables, **options).replace(attachments=model.attachments)
+    return inheriting(init(graph, seed, variables=variables, **options), model, fresh)
 
 
 def carry_over(

@@ -2,11 +2,16 @@
 
 from zoo.models.catalogue import architectures, init
 from zoo.text.batches import by_length, next_token, teacher_forcing
+from zoo.text.encoding import decode, encode
+from zoo.text.ids import HashedWords
+from zoo.text.subwords import Subwords
 from zoo.text.tokens import tokenize
 from zoo.text.vectors import WordVectors, read_vectors
-from zoo.text.vocabulary import Vocabulary, decode, encode
+from zoo.text.vocabulary import Vocabulary
 
 __all__ = [
+    "HashedWords",
+    "Subwords",
     "Vocabulary",
     "WordVectors",
     "architectures",

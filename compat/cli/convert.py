@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from compat.cli.options import InputShapes, ModelOptions, Shape, input_shapes
+from compat.cli.options import ClassNames, InputShapes, ModelOptions, Shape, class_names, input_shapes
 from compat.common.errors import warn
 from compat.formats import FORMATS, Format, format_for
 
@@ -27,6 +27,7 @@ def convert(
     input_shape: InputShapes = None,
     masks: Annotated[bool, Option("--masks", help="Give an ONNX or StableHLO model inputs for masks.")] = False,
     channels_last: Annotated[bool, Option("--channels-last", help="Take and return features last.")] = False,
+    classes: ClassNames = None,
 ) -> None:
     """Write a model in another format.
 
@@ -54,7 +55,7 @@ def convert(
     for given in filter(None, (source.model, source.weights)):
         if any(path.exists() and given.exists() and path.samefile(given) for path in written):
             raise ValueError(f"that would replace {given}, which is being converted: choose another --out")
-    model = source.load(**({"layout": "channels_last"} if channels_last else {}))
+    model = source.load(layout="channels_last" if channels_last else None, classes=class_names(classes))
     write(model, out, form or CHECKPOINT, input_shapes(input_shape, model), masks)
     print(f"Wrote {' and '.join(map(str, written))}")
 
@@ -69,11 +70,10 @@ def check_writable(model: "Model", out: Path, form: Format) -> None:
 
 def write(model: "Model", out: Path, form: Format, shapes: dict[str, Shape], masks: bool = False) -> None:
     """Write ``model``, and say what it knows of its data that the format has no place for."""
-    from compat.cli.data.feeding import describe_preparation
-    from compat.cli.data.scales import with_dl4j_normalizer
+    from functional.model.descriptions import describe_classes, describe_scaling, describe_steps
 
     check_writable(model, out, form)
-    for_dl4j, options = form is FORMATS["dl4j"], {"input_shape": shapes or None, "masks": masks}
-    form.function("save")(with_dl4j_normalizer(model) if for_dl4j else model, out, **options if form in _TRACED else {})
-    if form is not CHECKPOINT and (lost := describe_preparation(model, scaling=not for_dl4j)):
+    form.function("save")(model, out, **{"input_shape": shapes or None, "masks": masks} if form in _TRACED else {})
+    scaling = [] if form is FORMATS["dl4j"] else describe_scaling(model)
+    if form.origin and (lost := describe_classes(model) + describe_steps(model) + scaling):  # exports say so themselves
         warn(f"{out} has no place for the following, which its user must know. {'. '.join(lost)}")

@@ -30,6 +30,9 @@ Release = Annotated[
     str | None, Option(metavar="VERSION", help="The release of DL4J or Paddle to follow, in place of the one inferred.")
 ]
 BugCompatible = Annotated[bool, Option("--bug-compatible", help="Replay the original's defective gradients.")]
+ClassNames = Annotated[
+    str | None, Option(metavar="A,B,C", help="The names of the classes, in the order of the model's outputs.")
+]
 InputShapes = Annotated[
     list[str] | None,
     Option(
@@ -70,6 +73,13 @@ class ModelOptions:
     seed: Annotated[int | None, Option(metavar="N", help="For fresh parameters, dropout and shuffling.")] = None
     bug_compatible: BugCompatible = False
     best: Annotated[bool, Option("--best", help="Take a checkpoint's best model, not its latest.")] = False
+    normalize: Annotated[
+        bool | None,
+        Option(
+            "--normalize/--no-normalize",
+            help="Whether the model's normaliser goes into its graph. By default it does where there is --data.",
+        ),
+    ] = None
     limit: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Raise a limit on what a file may ask for.")
     ] = None
@@ -78,7 +88,7 @@ class ModelOptions:
         """Those of `compat.load` that were given."""
         given: dict[str, Any] = {"weights": self.weights, "values": _assignments(self.settings, "--set") or None}
         given |= {"name": self.name, "version": self.release, "seed": self.seed}
-        given |= {"bug_compatible": self.bug_compatible or None, "best": self.best or None}
+        given |= {"bug_compatible": self.bug_compatible or None, "best": self.best or None, "normalize": self.normalize}
         return {key: value for key, value in given.items() if value is not None}
 
     def limits(self) -> dict[str, int]:
@@ -111,7 +121,7 @@ class DataOptions:
         Option(
             "--data",
             metavar="DATA",
-            help="A CSV, .npz or .npy file, a saved DL4J DataSet, images, or one of digits, iris and mnist.",
+            help="A CSV, .npz or .npy file, a saved DL4J DataSet, a folder of files, or one of digits, iris and mnist.",
         ),
     ] = None
     label: Annotated[
@@ -122,9 +132,7 @@ class DataOptions:
         ),
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeat for more.")] = None
-    classes: Annotated[
-        str | None, Option(metavar="A,B,C", help="The names of the classes, in the order of the model's outputs.")
-    ] = None
+    classes: ClassNames = None
     scale: Annotated[
         Scale | None,
         Option(
@@ -163,15 +171,19 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     return flat
 
 
+def class_names(text: str | None) -> list[str] | None:
+    """The names that ``--classes`` gives."""
+    return [name.strip() for name in text.split(",")] if text else None
+
+
 def input_shapes(texts: list[str] | None, model: "Model") -> dict[str, Shape]:
     """The ``--input-shape`` options by input name, or else the shape that the model was trained on.
 
     Each option is ``3,28,28``, in the order of the inputs, or ``name=3,28,28``.
     """
-    from functional.data.preparation import Preparation
+    from functional.model.reading import known_shapes
 
-    names, learnt = [port.name for port in model.graph.inputs], model.attachment(Preparation)
-    shapes = {names[0]: learnt.input_shape} if learnt and learnt.input_shape else {}
+    names, shapes = [port.name for port in model.graph.inputs], known_shapes(model)
     for index, text in enumerate(texts or ()):
         name, _, sizes = text.rpartition("=")
         parts = re.split(r"\s*[,x]\s*|\s+", sizes.strip("()[], "))

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from compat.common.errors import ConversionWarning
-
 
 @contextmanager
 def printing_warnings() -> Iterator[None]:
@@ -22,7 +20,7 @@ def printing_warnings() -> Iterator[None]:
             print(f"warning: {message}", file=sys.stderr)
 
     with warnings.catch_warnings():
-        warnings.simplefilter("always", ConversionWarning)
+        warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
         yield
 

@@ -1,6 +1,5 @@
 """``dl4jax summary``."""
 
-import dataclasses
 import warnings
 
 from compat.cli.options import AsJson, InputShapes, ModelOptions, input_shapes
@@ -16,24 +15,25 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
       dl4jax summary model.zip
       dl4jax summary Net.java --set 'iter.inputColumns()=77' --json
     """
-    from compat.cli.data.feeding import describe_preparation
+    from functional.data.port_sizes import with_shapes
     from functional.display.summaries import summary_rows
     from functional.graph.shapes import infer_specs
+    from functional.model.descriptions import describe_classes, describe_scaling, describe_steps
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConversionWarning)
         model = source.load()
     notes = list(dict.fromkeys(str(warning.message) for warning in caught))
     if shapes := input_shapes(input_shape, model):
-        ports = tuple(dataclasses.replace(port, shape=shapes.get(port.name, port.shape)) for port in model.graph.inputs)
-        model = model.replace(graph=dataclasses.replace(model.graph, inputs=ports))
+        model = model.replace(graph=with_shapes(model.graph, shapes))
         infer_specs(model.graph)  # names the layer that a wrong shape does not fit
+    data = describe_steps(model) + describe_classes(model) + describe_scaling(model)
     if as_json:
         rows = [
             row._asdict() | {"parameters": int(row.parameters.replace(",", "") or 0)} for row in summary_rows(model)
         ]
-        origin, data = None if model.origin is None else str(model.origin), describe_preparation(model)
+        origin = None if model.origin is None else str(model.origin)
         counts = {"parameters": model.num_params, "dtype": model.dtype.name, "step": int(model.step)}
         print_json({"origin": origin, **counts, "layers": rows, "data": data, "warnings": notes})
     else:
-        print(model.summary(), *describe_preparation(model), *(f"Warning: {text}" for text in notes), sep="\n")
+        print(model.summary(), *data, *(f"Warning: {text}" for text in notes), sep="\n")

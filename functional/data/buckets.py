@@ -40,6 +40,14 @@ def padding_for(graph: Graph, dtype: str) -> Callable[[Batch], Batch] | None:
     return partial(_pad_batch, graph, dtype) if any(map(_may_vary, graph.inputs)) else None
 
 
+def padding_is_harmless(graph: Graph) -> bool:
+    """Whether a sequence is proven to give the same numbers in a padded batch as it does alone."""
+    ports = [port for port in graph.inputs if _may_vary(port)]
+    if any(port.shape is None or len(port.shape) != 2 - port.ids for port in ports):
+        return False
+    return bool(_trace(graph, tuple(port.name for port in ports)))
+
+
 def _pad_batch(graph: Graph, dtype: str, batch: Batch) -> Batch:
     ports = [port for port in graph.inputs if _may_vary(port) and _is_sequence(port, batch.inputs.get(port.name))]
     sequences = _trace(graph, tuple(port.name for port in ports))

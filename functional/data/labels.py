@@ -2,11 +2,36 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from functional.data.cells import fold, looks_numeric, parse_number
+
+
+class Words(NamedTuple):
+    """A class for each example, as the data spells it. ``place(row)`` says where one stands.
+
+    Attributes:
+        order: The numbering that the source implies, as a data set's own or the sorted names of folders.
+        exact: Whether these are a program's strings, in which ``"1"`` is a name and letter case tells classes apart.
+    """
+
+    texts: list[str]
+    place: Callable[[int], str]
+    order: tuple[str, ...] = ()
+    exact: bool = False
+
+    @classmethod
+    def of_folders(cls, files: Sequence[Path], given: Sequence[Path]) -> "Words":
+        """The name of each file's folder, which must lie below the paths that were ``given``."""
+        roots = set(given)
+        if loose := [file for file in files if file in roots or file.parent in roots]:
+            raise ValueError(f"{loose[0]} has no class: put each file in a folder that is named after its class")
+        names = [file.parent.name for file in files]
+        return cls(names, lambda row: str(files[row]), tuple(sorted(set(names))))
 
 
 def find_classes(labels: Iterable[str]) -> tuple[str, ...]:

@@ -1,13 +1,21 @@
-"""Statistics of features, and the affine scaling that they give."""
+"""Statistics of features, and the scalings that are learnt from them."""
 
-from dataclasses import dataclass
-from functools import partialmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from functional.core.static import Static
+from functional.core.scaling import Scaling, masks_rows
+from functional.data.port_sizes import classifies, labelled_outputs
+from functional.data.preparation import Prepared, Scalings, classes_of
+from functional.data.steps import Examples, warn
+from functional.graph.ports import Port
+
+__all__ = ["PIXELS", "FeatureStatistics", "Scaling", "learn_scalings"]
+
+PIXELS = Scaling((0.0,), (255.0,), None)
+_BATCH_SIZE = 256
+_LARGEST_OFFSET = 1e5  # in spreads; beyond it, float32 leaves a feature about a hundred distinct values
 
 
 class FeatureStatistics(NamedTuple):
@@ -23,7 +31,7 @@ class FeatureStatistics(NamedTuple):
     def of(cls, array: ArrayLike, axis: int = -1, mask: ArrayLike | None = None) -> "FeatureStatistics | None":
         """Over every axis but ``axis``; without masked rows or time steps. ``None`` if that leaves nothing."""
         rows = np.moveaxis(np.asarray(array), axis, -1)
-        rows = rows[np.asarray(mask) != 0] if _masks_steps(mask, rows) else rows.reshape(-1, rows.shape[-1])
+        rows = rows[np.asarray(mask) != 0] if masks_rows(mask, rows) else rows.reshape(-1, rows.shape[-1])
         if not len(rows):
             return None
         if not np.isfinite(rows).all():
@@ -41,42 +49,38 @@ class FeatureStatistics(NamedTuple):
         return FeatureStatistics(self.rows + other.rows, self.mean + share * gap, variance, *extremes)
 
 
-@dataclass(frozen=True)
-class Scaling(Static):
-    """``(x - offset) / divisor``, with a value for each feature along ``axis``, or one for all if that is ``None``.
+def learn_scalings(model: Prepared, examples: Examples, kind: str, *, labels: bool) -> tuple[Scalings, Scalings]:
+    """Those of the inputs, and of the outputs: if ``labels`` is true, or where they are an autoencoder's inputs.
 
-    >>> Scaling((1.0, 10.0), (2.0, 5.0)).apply([[3, 0]]).tolist()
-    [[1.0, -2.0]]
+    ``kind`` is ``"pixels"``, ``"standard"`` or ``"min-max"``. Ids and classes are left alone, and a feature that
+    never varies is only shifted.
     """
-
-    offset: tuple[float, ...]
-    divisor: tuple[float, ...]
-    axis: int | None = -1
-
-    @classmethod
-    def of(cls, offset: ArrayLike, divisor: ArrayLike, axis: int | None = -1) -> "Scaling":
-        """From arrays ``[features]``."""
-        return cls(tuple(np.ravel(offset).tolist()), tuple(np.ravel(divisor).tolist()), axis)
-
-    def apply(self, array: ArrayLike, mask: ArrayLike | None = None, *, revert: bool = False) -> np.ndarray:
-        """The scaled array, in floats, with 0 in masked rows or time steps. To ``revert`` is to undo the scaling."""
-        array = np.asarray(array)
-        shape, dtype = [1] * array.ndim, np.result_type(array.dtype, np.float32)
-        if self.axis is not None:
-            if array.shape[self.axis] != len(self.offset):
-                raise ValueError(
-                    f"the scaling was learnt on {len(self.offset)} features along axis {self.axis}, "
-                    f"but the array has the shape {list(array.shape)}"
-                )
-            shape[self.axis] = -1
-        offset, divisor = (np.array(values, dtype).reshape(shape) for values in (self.offset, self.divisor))
-        result: np.ndarray = array * divisor + offset if revert else (array - offset) / divisor
-        if self.axis is None or mask is None or not _masks_steps(mask, array):
-            return result
-        return np.where(np.expand_dims(mask, self.axis) != 0, result, 0)
-
-    revert = partialmethod(apply, revert=True)
+    graph, first = model.graph, examples.take(np.arange(1), None)
+    ports = [port for port in graph.inputs if not port.ids and port.name in first.inputs]
+    inputs = {port.name: PIXELS if kind == "pixels" else _learn(examples, kind, port, 0) for port in ports}
+    outputs = {}
+    for port in labelled_outputs(graph):
+        if copied := [name for name in inputs if first.inputs[name] is first.labels[port.name]]:
+            outputs[port.name] = inputs[copied[0]]
+        elif labels and not classifies(port) and port.name not in classes_of(model):
+            outputs[port.name] = _learn(examples, kind, port, 1)
+    return inputs, outputs
 
 
-def _masks_steps(mask: ArrayLike | None, array: np.ndarray) -> bool:
-    return mask is not None and np.ndim(mask) + 1 == array.ndim <= 3
+def _learn(examples: Examples, kind: str, port: Port, side: int) -> Scaling:
+    seen, axis = None, None
+    for rows in examples.split(_BATCH_SIZE if examples.streamed else examples.count):
+        batch: Any = examples.take(rows, None)
+        array, mask = batch[side][port.name], (batch[side + 2] or {}).get(port.name)
+        axis = None if array.ndim == 1 else 1 if port.channels_first or array.ndim == 2 else -1
+        found = FeatureStatistics.of(array.reshape(-1, 1) if axis is None else array, axis or 1, mask)
+        seen = seen.merge(found) if seen and found else seen or found
+    if seen is None:
+        raise ValueError(f"the mask of {port.name!r} leaves nothing to learn a scaling from")
+    offset, spread = (
+        (seen.mean, np.sqrt(seen.variance)) if kind == "standard" else (seen.minimum, seen.maximum - seen.minimum)
+    )
+    varies = seen.maximum > seen.minimum
+    if (coarse := np.flatnonzero(varies & (np.abs(offset) > _LARGEST_OFFSET * spread))).size:
+        warn(f"feature {coarse[0]} of {port.name!r} varies too little beside its size for float32: subtract a constant")
+    return Scaling.of(offset, np.where(varies, np.maximum(spread, 1e-5), 1.0), axis)

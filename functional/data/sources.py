@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from functional.data.batch import Batch, count_examples
+from functional.data.steps import Examples, Random
 
 DEFAULT_BATCH_SIZE = 32
 
@@ -15,8 +16,9 @@ DEFAULT_BATCH_SIZE = 32
 class Source:
     """Checked batches from a `Batch`, an ``(x, y)`` pair, an iterable of either, or a function that returns one.
 
-    Arrays are checked once and cut into batches of ``batch_size``. An iterable brings its own batches and order,
-    and is read as it goes. If its sequences vary in length, ``pad`` brings each batch to one of a few lengths.
+    Arrays are checked once and cut into batches of ``batch_size``; `Examples` are read in such batches. An iterable
+    brings its own batches and order, and is read as it goes. If sequences vary in length, ``pad`` brings each batch
+    to one of a few lengths.
     """
 
     def __init__(
@@ -26,12 +28,15 @@ class Source:
         batch_size: int | None = None,
         pad: Callable[[Batch], Batch] | None = None,
     ) -> None:
-        self._data, self._check, self._pad = data, check, pad
+        self._examples = data if isinstance(data, Examples) else None
+        self._data, self._check, self._pad = () if self._examples else data, check, pad
         self._batch_size = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
         self._arrays = check(data) if _holds_arrays(data) else None
         if self._batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
-        if self._arrays is None and (hasattr(data, "shape") or not (isinstance(data, Iterable) or callable(data))):
+        if self._arrays is None and (
+            hasattr(data, "shape") or not (isinstance(self._data, Iterable) or callable(data))
+        ):
             raise TypeError(f"data must be a Batch, an (x, y) pair or an iterable of these, not {type(data).__name__}")
 
     @property
@@ -39,6 +44,8 @@ class Source:
         """The number of batches in a pass, if it is known."""
         if self._arrays is not None:
             return -(-count_examples(self._arrays) // self._batch_size)
+        if self._examples:
+            return len(self._examples.split(self._batch_size))
         return len(self._data) if isinstance(self._data, Sized) else None
 
     def require_repeatable(self) -> None:
@@ -46,17 +53,18 @@ class Source:
         if isinstance(self._data, Iterator):
             raise ValueError("an iterator can be read only once: pass a list, or a function that returns the iterator")
 
-    def batches(self, shuffle: np.random.Generator | None = None) -> Iterator[Batch]:
-        """One pass. Arrays are taken in an order drawn from ``shuffle``, if that is given."""
+    def batches(self, shuffle: np.random.Generator | None = None, random: Random = None) -> Iterator[Batch]:
+        """One pass. Examples are taken in an order drawn from ``shuffle``, and augmented by ``random``, if given."""
         if self._arrays is not None:
             count = count_examples(self._arrays)
             order = np.arange(count) if shuffle is None else shuffle.permutation(count)
             return ArrayBatches(self._arrays, self._batch_size, order)
-        return self._checked() if self._pad is None else _padded(self._checked(), self._pad)
+        checked = self._checked(self._examples.batches(self._batch_size, shuffle, random) if self._examples else None)
+        return checked if self._pad is None else _padded(checked, self._pad)
 
-    def _checked(self) -> Iterator[Batch]:
-        number = 0
-        for number, batch in enumerate(self._data if isinstance(self._data, Iterable) else self._data(), 1):
+    def _checked(self, batches: Iterator[Batch] | None) -> Iterator[Batch]:
+        number, data = 0, batches or self._data
+        for number, batch in enumerate(data if isinstance(data, Iterable) else data(), 1):
             try:
                 checked = self._check(batch)
             except ValueError as error:

@@ -20,6 +20,7 @@ from functional.graph.ports import Output
 from functional.model import Model
 from functional.model.execution import run
 from functional.model.objective import loss_nodes, output_loss, targets
+from functional.model.preparing import as_arrays, for_evaluation
 from functional.model.step import bare, length_padding
 from functional.model.update import context_of, score
 from functional.parallel.layouts import Layout, choose_layout
@@ -73,6 +74,7 @@ def evaluate(
     """
     layout = Layout() if mesh is None and not own_share else choose_layout(mesh, own_share=own_share)
     with model.numerics.scope(model.params):
+        model, data = for_evaluation(model, data)
         return evaluate_source(model, evaluation_source(model, data, batch_size), layout)
 
 
@@ -80,7 +82,12 @@ def evaluation_source(model: Model, data: object, batch_size: int | None = None)
     """``data`` in batches for `evaluate_source`."""
     metrics = _metric_names(model.graph)
     check, pad = model.checker(loss_nodes(model.graph) + metrics), None if metrics else length_padding(model)
-    return Source(data, check, EVALUATION_BATCH_SIZE if batch_size is None else batch_size, pad)
+    return Source(
+        data,
+        lambda batch: check(as_arrays(model, batch)),
+        EVALUATION_BATCH_SIZE if batch_size is None else batch_size,
+        pad,
+    )
 
 
 def evaluate_source(model: Model, source: Source, layout: Layout = Layout()) -> Evaluation:
@@ -113,7 +120,7 @@ def _measure(layout: Layout, model: Model, batch: Batch) -> Any:
         if port.takes_labels:
             signal = result.signals[port.name]
             labels, mask = targets(port, signal, feed.labels[port.name])
-            rows[port.name] = labels, port.activation(signal.value), mask
+            rows[port.name] = port.unscaled(labels), port.unscaled(port.activation(signal.value)), mask
     return layout.whole((totals, rows))
 
 

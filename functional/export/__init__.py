@@ -8,6 +8,7 @@ from functional.export.python import to_python
 from functional.export.stablehlo import to_stablehlo
 from functional.export.weights import read_description, read_npz, to_npz
 from functional.model import Model
+from functional.model.descriptions import describe_steps, warn_of_lost
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -21,4 +22,5 @@ def as_flax(model: Model, *, rngs: "nnx.Rngs | None" = None) -> "FlaxModel":
     """``model`` as a Flax NNX module, to use inside a larger one. Dropout draws from ``rngs``, or the model's key."""
     from functional.export.flax import FlaxModel  # NNX is slow to import
 
+    warn_of_lost(model, "the Flax module", describe_steps(model))
     return FlaxModel(model, rngs=rngs)

@@ -31,12 +31,14 @@ class FlaxModel(nnx.Module):
     Attributes:
         params: ``{layer: {name: nnx.Param}}``, with `Frozen` for what is frozen or fixed.
         statistics: ``{layer: {name: nnx.BatchStat}}``. Each call in training mode moves them.
+        classes: Their names, or ``None``.
     """
 
     def __init__(self, model: Model, *, rngs: nnx.Rngs | None = None) -> None:
         trained = trainable_params(model)
         params, statistics = model.numerics.cast((model.params, model.statistics))
         self.graph, self.numerics, self.deterministic = model.graph, model.numerics, False
+        self.classes = model.classes
         self.params = nnx.data(
             {
                 layer: {

@@ -1,5 +1,6 @@
 """A model as ONNX, through jax2onnx."""
 
+import json
 import logging
 import warnings
 from collections.abc import Iterator
@@ -10,11 +11,13 @@ from typing import Any
 import jax
 
 from functional.core.files import replacing
+from functional.data.preparation import classes_of
 from functional.export.input_shapes import InputShape
 from functional.export.primitives import replay
 from functional.export.signatures import Signature, trace
 from functional.export.weights import Location
 from functional.model import Model
+from functional.model.descriptions import describe_steps, warn_of_lost
 
 _OPSET = 21
 
@@ -23,6 +26,7 @@ def to_onnx(model: Model, path: Location, *, input_shape: InputShape = None, mas
     """Write the prediction and its weights as one ONNX file, after checking in onnxruntime that it is the model's.
 
     The file's inputs and outputs have the model's names and layout, with a free ``batch`` axis. Ids are int32.
+    Its metadata has the ``classes`` as a JSON list.
 
     Args:
         model: The model.
@@ -45,6 +49,7 @@ def to_onnx(model: Model, path: Location, *, input_shape: InputShape = None, mas
         warnings.warn(f"onnxruntime cannot run this model in {model.dtype}, so {path} is in float32", stacklevel=2)
     with replacing(path) as stream:
         stream.write(data)
+    warn_of_lost(model, path, describe_steps(model))
 
 
 class _RefusedError(ValueError):
@@ -69,12 +74,20 @@ def _convert(model: Model, input_shape: InputShape, masks: bool) -> bytes:
                 )
             _forget_inner_shapes(proto.graph)
             _name_ports(proto.graph, signature)
+            _add_notes(proto, model)
             data: bytes = proto.SerializeToString()
             signature.verify(partial(_run, data))
         except Exception as error:  # the two libraries raise many kinds, with no common base
             advice = " Fixed sizes may help: input_shape (--input-shape)" if len(signature.free_sizes) > 1 else ""
             raise _RefusedError(f"the model cannot be written as ONNX: {str(error)[:400]}.{advice}") from error
     return data
+
+
+def _add_notes(proto: Any, model: Model) -> None:
+    notes = {f"classes/{name}": names for name, names in classes_of(model).items()}
+    for key, value in {"classes": model.classes, **notes, "preparation": describe_steps(model)}.items():
+        if value:
+            proto.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
 
 
 def _itself(scope: object, memo: object) -> object:

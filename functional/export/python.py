@@ -6,9 +6,11 @@ from typing import Any
 from functional.checkpoints.codec import encode
 from functional.core.files import replacing
 from functional.core.numerics import Numerics
+from functional.data.steps import Reader, Writer
 from functional.export.source import Code, Group, Printer, layout, prefixed
 from functional.export.weights import Location, write_npz
 from functional.model import Model
+from functional.model.descriptions import warn_of_lost
 from functional.model.procedures import Standard
 
 _TEMPLATE = '''\
@@ -42,6 +44,8 @@ def to_python(model: Model, path: Location) -> None:
     with replacing(path) as source, replacing(Path(path).with_suffix(".npz")) as weights:
         source.write(text.encode())
         write_npz(weights, model, stored)
+    code = (each for each in model.attachments if isinstance(each, Reader | Writer) and not _is_data(each))
+    warn_of_lost(model, path, list(map(str, code)))
 
 
 def _module(model: Model) -> tuple[str, dict[str, object]]:

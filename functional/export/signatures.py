@@ -16,6 +16,7 @@ from functional.graph.ports import Input, Output
 from functional.model import Model
 from functional.model.execution import run
 from functional.model.inference import present
+from functional.model.reading import known_shapes
 
 _MOST_NEEDED = 256  # the largest lower bound on a free size that is tried
 _UNTRACEABLE = (ValueError, jax.errors.InconclusiveDimensionOperation)
@@ -94,7 +95,8 @@ def trace(model: Model, input_shape: InputShape, masks: bool) -> tuple[Signature
     outputs = tuple(port for port in model.graph.outputs if port.predicted)
     needed = model.graph.ancestors(port.name for port in outputs)
     ports = [port for port in model.graph.inputs if port.name in needed]
-    for shapes in candidate_shapes(model.graph, ports, input_shape):
+    known = {name: shape for name, shape in known_shapes(model).items() if name in needed}
+    for shapes in candidate_shapes(model.graph, ports, input_shape or known or None):
         for independent in (True, False) if len(ports) > 1 else (False,):
             signature = Signature(
                 model, tuple(_arguments(ports, shapes, model.numerics.dtype, masks, independent)), outputs

@@ -10,6 +10,7 @@ from functional.export.input_shapes import InputShape
 from functional.export.signatures import trace
 from functional.export.weights import Location
 from functional.model import Model
+from functional.model.descriptions import describe_classes, describe_steps, warn_of_lost
 
 
 def to_stablehlo(model: Model, path: Location, *, input_shape: InputShape = None, masks: bool = False) -> None:
@@ -28,3 +29,4 @@ def to_stablehlo(model: Model, path: Location, *, input_shape: InputShape = None
         signature.verify(lambda *arrays: jax.tree.leaves(exported.call(*arrays)))
     with replacing(path) as stream:
         stream.write(exported.mlir_module().encode() if Path(path).suffix == ".mlir" else exported.serialize())
+    warn_of_lost(model, path, describe_steps(model) + describe_classes(model))

@@ -15,6 +15,8 @@ from functional.checkpoints.codec import decode, encode
 from functional.core.files import replacing
 from functional.core.layer import Variables
 from functional.model import Model
+from functional.model.descriptions import describe_classes, describe_scaling, describe_steps, warn_of_lost
+from functional.model.scaling import held_scalings
 
 Location = str | os.PathLike[str]
 _WITHIN = "%/"  # between the names of nested dicts; no escaped name holds it
@@ -27,6 +29,8 @@ def to_npz(model: Model, path: Location) -> None:
     """
     with replacing(path) as stream:
         write_npz(stream, model, {})
+    scaling = [] if held_scalings(model) else describe_scaling(model)
+    warn_of_lost(model, path, describe_steps(model) + describe_classes(model) + scaling)
 
 
 def write_npz(stream: BinaryIO, model: Model, descriptions: Mapping[str, object]) -> None:

@@ -16,6 +16,7 @@ from functional.core.numerics import Numerics, is_traced
 from functional.core.signals import Signal, expand_mask
 from functional.core.static import Static
 from functional.data.batch import Batch, read_batch
+from functional.data.steps import Reader, Writer
 from functional.generation.search import Paths, beam_search, follow
 from functional.graph import Graph, Node
 from functional.graph.execution import params_of, run_node
@@ -25,6 +26,7 @@ from functional.layers.windows import Windowed
 from functional.model import Model
 from functional.model.execution import run
 from functional.model.model import _as_key
+from functional.model.reading import is_raw, read_examples
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,13 @@ class Decoding(Static):
     never: tuple[int, ...] = ()
 
 
-class Generated(NamedTuple):
+class _Written(NamedTuple):
+    ids: Any
+    lengths: Any
+    scores: Any
+
+
+class Generated(_Written):
     """What `generate` wrote. With ``n_best``, each array has an axis of that size after the batch.
 
     Attributes:
@@ -53,9 +61,15 @@ class Generated(NamedTuple):
         scores: ``[batch]``: the model's log-probability of the ids, the end id included.
     """
 
-    ids: Any
-    lengths: Any
-    scores: Any
+    _writer: Any = None
+
+    @property
+    def texts(self) -> list[Any]:
+        """The ids as text, by the model's vocabulary. With ``n_best``, a list for each example."""
+        if not hasattr(self._writer, "decode"):
+            raise ValueError("this model does not hold the vocabulary that it writes, so there are only ids")
+        decode = self._writer.decode
+        return list(map(decode, self.ids)) if self.ids.ndim == 3 else list(decode(self.ids))
 
 
 @dataclass(frozen=True)
@@ -85,8 +99,8 @@ def generate(
 
     Args:
         model: A model whose first output is a softmax over the next id, ``[batch, time, ids]``.
-        inputs: An encoder-decoder's source, or a language model's prompt of ids ``[batch, time]``. In a dict by
-            name, ids under the name of the feedback input are a prompt for either kind of model.
+        inputs: An encoder-decoder's source, or a language model's prompt of ids ``[batch, time]``; or strings. In
+            a dict by name, ids under the name of the feedback input are a prompt for either kind of model.
         mask: As in `predict`.
         max_length: The most ids to write, the end id included.
         beam_width: How many paths the beam search follows.
@@ -105,6 +119,7 @@ def generate(
     classes, sources = _count_classes(graph, decoding), _split(graph, feedback)[0]
     reads_others = any(port.name in graph.ancestors(sources) for port in graph.inputs)
     (inputs, prompt), (mask, prompt_mask) = (_take_out(given, feedback, reads_others) for given in (inputs, mask))
+    (inputs, mask), (prompt, prompt_mask) = _as_ids(model, inputs, mask), _as_ids(model, prompt, prompt_mask, feedback)
     with model.numerics.scope(model.params, inputs):
         batch = model.checker(sources).inputs(inputs, mask)
         size = next((len(x) for x in batch.inputs.values()), None)
@@ -116,7 +131,20 @@ def generate(
         return result
     if np.isnan(paths.scores).any():
         raise ValueError("the model gave NaN while generating: check its parameters and inputs")
-    return Generated(*map(np.array, result))
+    result = Generated(*map(np.array, result))
+    result._writer = model.attachment(Writer) or (None if reads_others else model.attachment(Reader))
+    return result
+
+
+def _as_ids(model: Model, given: Any, mask: Any, prompted: str | None = None) -> tuple[Any, Any]:
+    """The arrays and the masks of the source, or of the input ``prompted``."""
+    if not is_raw(model, given):
+        return given, mask
+    if mask is not None or (prompted and len(model.graph.inputs) > 1):
+        raise ValueError("a mask goes with arrays, and the start of an encoder-decoder's answer is given as ids")
+    examples = read_examples(model, given)
+    batch = examples.take(np.arange(examples.count), None)
+    return (batch.inputs[prompted], batch.input_mask.get(prompted)) if prompted else (batch.inputs, batch.input_mask)
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2, 3, 4))

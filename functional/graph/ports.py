@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from functional.activations import Activation, Identity
+from functional.core.scaling import Scaling
 from functional.core.signals import Signal
 from functional.core.static import Static, require_choice
 from functional.losses import Loss
@@ -21,11 +22,15 @@ def fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
 
 @dataclass(frozen=True)
 class Port(Static):
-    """What inputs and outputs share. With ``channels_first``, features are axis 1 outside the graph."""
+    """What inputs and outputs share. With ``channels_first``, features are axis 1 outside the graph.
+
+    A ``scaling``, whose axis counts outside the graph, is applied to inputs and labels and reverted in predictions.
+    """
 
     name: str
     _: KW_ONLY
     channels_first: bool = False
+    scaling: Scaling | None = None
 
     def axes(self, rank: int, *, ids: bool = False) -> tuple[str, ...]:
         """The names of the axes of an array with ``rank`` axes, as the user sees it."""
@@ -44,6 +49,11 @@ class Port(Static):
 
     def read(self, value: Array, mask: Array | None) -> Signal:
         """The user's array and mask as a channels-last signal."""
+        if self.scaling is not None:
+            if jnp.issubdtype(value.dtype, jnp.integer):
+                raise ValueError(f"{self.name!r} is scaled, so it cannot take ids: give one-hot rows")
+            steps = mask if value.ndim == 3 else None
+            value = self.scaling.apply(value, steps).astype(value.dtype)
         if value.ndim <= 2 or jnp.issubdtype(value.dtype, jnp.integer):
             return Signal(value, mask)
         order = self.inner_shape(tuple(range(value.ndim)))
@@ -51,6 +61,13 @@ class Port(Static):
             mask = mask.transpose(order)
             mask = mask[..., 0] if mask.shape[-1] == 1 else mask
         return Signal(value.transpose(order), mask)
+
+    def unscaled(self, value: Array) -> Array:
+        """A channels-last array in the user's units."""
+        if self.scaling is None:
+            return value
+        reverted: Array = self.scaling.revert(self.write(value)).astype(value.dtype)
+        return reverted.transpose(self.inner_shape(tuple(range(value.ndim))))
 
     def write(self, value: Array) -> Array:
         """A channels-last array in the user's layout."""

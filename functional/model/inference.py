@@ -16,7 +16,9 @@ from functional.data.batch import Batch, read_batch, split_batch
 from functional.graph import Graph
 from functional.graph.ports import Output
 from functional.graph.structure import port_of
+from functional.model.answers import predict_raw
 from functional.model.execution import run
+from functional.model.reading import is_raw
 from functional.parallel.layouts import Layout, choose_layout
 
 if TYPE_CHECKING:
@@ -36,13 +38,18 @@ def predict(
 
     Args:
         model: The model.
-        inputs: One array, or for several inputs a tuple or a dict by name.
+        inputs: One array, or for several inputs a tuple or a dict by name; or raw data for the model's steps:
+            strings, a table, or the `Path` of a file or folder.
         mask: ``[batch, time]`` for a padded sequence; for several inputs, a tuple or a dict.
         outputs: The name, or names, of any layers to fetch in place of the model's outputs.
         batch_size: Run this many examples at a time, to bound memory.
         mesh: The devices to split the examples over.
     """
     names = _predicted(model.graph) if outputs is None else (outputs,) if isinstance(outputs, str) else tuple(outputs)
+    single = isinstance(outputs, str) or (outputs is None and len(names) == 1)
+    if is_raw(model, inputs):
+        results = predict_raw(partial(predict, mesh=mesh), model, inputs, mask, names, batch_size)
+        return results[0] if single else results
     with model.numerics.scope(model.params, inputs):
         batch = model.checker(names).inputs(inputs, mask)
         if mesh is not None:
@@ -52,7 +59,7 @@ def predict(
         else:
             parts = [_infer(model, names, part, None)[0] for part in split_batch(batch, batch_size)]
             results = tuple(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return results[0] if isinstance(outputs, str) or (outputs is None and len(names) == 1) else results
+    return results[0] if single else results
 
 
 def layer_outputs(model: "Model", inputs: object, *, mask: object = None) -> dict[str, Any]:
@@ -89,7 +96,7 @@ def require_streamable(graph: Graph) -> None:
 
 def present(port: Output, signal: Signal) -> Array:
     """A node's signal as the user sees it at ``port``."""
-    y = port.activation(signal.value)
+    y = port.unscaled(port.activation(signal.value))
     return port.write(masked(y, signal.mask) if port.zero_masked else y)
 
 

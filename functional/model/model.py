@@ -14,10 +14,12 @@ from functional.core.layer import Key, Variables
 from functional.core.numerics import Numerics
 from functional.core.static import Static
 from functional.data.checks import BatchChecker
+from functional.data.preparation import classes_of
+from functional.data.steps import Reader, Writer
 from functional.display import diagram, summaries
 from functional.graph import Graph
 from functional.graph.shapes import init_variables
-from functional.model import inference
+from functional.model import classifying, inference, preparing, scaling
 from functional.model.procedures import Procedure, Standard
 from functional.model.update import trainable
 from functional.optimizers import Adam, Optimizer, as_optimizer
@@ -36,7 +38,7 @@ class Model(struct.PyTreeNode):
         key: The root of all randomness in training; each update folds its step into it.
         step: The updates made so far, a scalar. ``epoch`` and ``examples`` count likewise.
         origin: What a converter needs to write the model back. Edits to the structure clear it.
-        attachments: Descriptions that are saved with the model, such as a vocabulary.
+        attachments: Descriptions that are saved with the model, such as the steps of its preparation.
     """
 
     params: Variables
@@ -54,6 +56,9 @@ class Model(struct.PyTreeNode):
     attachments: tuple[Static, ...] = struct.field(pytree_node=False, default=())
 
     predict = inference.predict
+    classify = classifying.classify
+    with_classes = preparing.with_classes
+    with_scaling = scaling.with_scaling
     summary = summaries.summary
     plot = diagram.plot
     _repr_html_ = summaries.summary_html
@@ -62,6 +67,11 @@ class Model(struct.PyTreeNode):
     def num_params(self) -> int:
         """The number of stored values, running statistics included."""
         return sum(leaf.size for leaf in jax.tree.leaves((self.params, self.statistics)))
+
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        """The names of the classes, in the order of the output's scores. Of several outputs, the first with names."""
+        return next(iter(classes_of(self).values()), None)
 
     @property
     def dtype(self) -> np.dtype:
@@ -85,8 +95,9 @@ class Model(struct.PyTreeNode):
         return (self if numerics.dtype == self.numerics.dtype else numerics.cast(self)).replace(numerics=numerics)
 
     def attach(self, attachment: Static) -> Self:
-        """This model with ``attachment`` in place of any other of its class."""
-        others = tuple(other for other in self.attachments if type(other) is not type(attachment))
+        """This model with ``attachment`` in place of any other of its class, or of any other `Reader` or `Writer`."""
+        role = tuple(kind for kind in (Reader, Writer) if isinstance(attachment, kind))
+        others = (x for x in self.attachments if type(x) is not type(attachment) and not isinstance(x, role))
         return self.replace(attachments=(*others, attachment))
 
     def attachment(self, kind: type[Attachment]) -> Attachment | None:

@@ -12,6 +12,7 @@ from functional.data.buckets import padding_for
 from functional.kernels.compiling import tuned_jit
 from functional.model.model import Model
 from functional.model.objective import loss_nodes
+from functional.model.preparing import as_arrays
 from functional.model.procedures import Standard
 from functional.model.update import score
 
@@ -39,7 +40,7 @@ def loss(model: Model, batch: Batch | tuple[Any, Any], *, training: bool = True)
 
 def check_batch(model: Model, batch: object) -> Batch:
     """``batch`` checked and put in order for training or scoring ``model``."""
-    return model.checker(loss_nodes(model.graph))(batch)
+    return model.checker(loss_nodes(model.graph))(as_arrays(model, batch))
 
 
 def length_padding(model: Model) -> Callable[[Batch], Batch] | None:

@@ -21,6 +21,7 @@ from functional.checkpoints.saving import Folder, absolute, begin_save, read_mod
 from functional.data.batch import Batch
 from functional.data.sources import ArrayBatches
 from functional.model import Model
+from functional.model.scaling import normalized, scalings_of
 from functional.parallel.layouts import MeshLayout
 from functional.parallel.meshes import placement
 from functional.parallel.processes import anywhere, is_primary, wait_for_all
@@ -172,6 +173,7 @@ class Saver(Callback):
         layout = run.layout
         where = placement(layout.mesh, shard=True) if isinstance(layout, MeshLayout) and layout.shard else None
         saved = read_model(found, name, model, model.optimizer, where)
+        saved = normalized(saved) if any(scalings_of(model.graph)) else saved  # release 0.1 kept it beside the graph
         if describe_model(saved)[0]["graph"] != describe_model(model)[0]["graph"] or saved.dtype != model.dtype:
             raise self._foreign("with other layers or another dtype")
         return snapshot_model(jax.tree.unflatten(jax.tree.structure(model), jax.tree.leaves(saved)))

@@ -17,6 +17,7 @@ from functional.data.batch import Batch
 from functional.data.sources import Source
 from functional.evaluation.evaluate import EVALUATION_BATCH_SIZE, evaluate_source, evaluation_source
 from functional.model import Model
+from functional.model.preparing import for_evaluation, for_training
 from functional.model.step import check_batch, length_padding
 from functional.parallel.layouts import choose_layout
 from functional.training.callbacks import Callback, ProgressBar, as_callback, in_notebook, someone_is_watching
@@ -53,7 +54,8 @@ def fit(
         model: The model to start from.
         data: A `Batch` or an ``(x, y)`` pair of all the examples, ``[examples, ...]``; or an iterable of batches, or
             a function that returns one. An iterable brings its own batch size and order. If it has a method
-            ``set_epoch``, that is given the model's epoch count before each pass.
+            ``set_epoch``, that is given the model's epoch count before each pass. In place of arrays, ``x`` may be
+            raw data as for `predict` and ``y`` names; a table or a folder that holds its labels may stand alone.
         epochs: The number of passes over the data, counting those before a resumption.
         batch_size: 32 unless given.
         shuffle: Whether each epoch takes the examples in a new order, drawn from the model's key and epoch count.
@@ -76,6 +78,8 @@ def fit(
     if someone_is_watching() if progress is None else progress:
         watchers.append(ProgressBar())
     with model.numerics.scope(model.params):
+        model, data = for_training(model, data, whole=not own_share)
+        validation = for_evaluation(model, validation)[1]
         source = Source(data, partial(check_batch, model), batch_size, length_padding(model))
         larger = batch_size and max(batch_size, min(8 * batch_size, EVALUATION_BATCH_SIZE))  # it keeps no gradients
         held_out = None if validation is None else evaluation_source(model, validation, larger)
@@ -156,8 +160,8 @@ def _remaining_batches(run: Run, data: object, source: Source, shuffle: bool, sa
     epoch, done = int(run.live_model.epoch), run.position.epoch_batches
     if hasattr(data, "set_epoch"):
         data.set_epoch(epoch)
-    order = np.random.default_rng([*np.asarray(run.live_model.key).tolist(), epoch]) if shuffle else None
-    batches = source.batches(order)
+    random = np.random.default_rng([*np.asarray(run.live_model.key).tolist(), epoch])
+    batches = source.batches(random if shuffle else None, random)
     fed = run.layout.feed(batches if saver is None else saver.note_order(batches, resumed=done > 0))
     return islice(fed, done, None) if done else fed
 

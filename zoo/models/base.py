@@ -17,8 +17,9 @@ from functional.initializers import Uniform
 from functional.layers import Embedding
 from functional.losses import CrossEntropy
 from functional.optimizers import Adam, Optimizer
+from zoo.text.ids import DEFAULT_SIZE, PADDING, RESERVED, HashedWords, Numbering
 from zoo.text.vectors import WordVectors
-from zoo.text.vocabulary import DEFAULT_SIZE, PADDING, Vocabulary
+from zoo.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,7 @@ class Architecture:
 class ReadsTokens(Architecture):
     """A model that reads ids ``[batch, time]``, where 0 is padding."""
 
-    vocabulary: Vocabulary | None = None
+    vocabulary: Numbering | None = None
     vocab_size: int | None = None
 
     @property
@@ -61,7 +62,12 @@ class ReadsTokens(Architecture):
 
     def build(self, num_labels: int, seed: int | Array) -> Model:
         model = super().build(num_labels, seed)
-        return model if self.vocabulary is None else model.attach(self.vocabulary)
+        if self.vocabulary is not None:
+            return model.attach(self.vocabulary)
+        return model.attach(HashedWords(self.ids, assumed=True)) if self._may_hash() else model
+
+    def _may_hash(self) -> bool:
+        return self.ids > len(RESERVED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,11 +95,14 @@ class ReadsWords(ReadsTokens):
             return model
         return model.replace(params=model.params | {"embedding": {"w": jnp.array(table, model.dtype)}})
 
+    def _may_hash(self) -> bool:
+        return self.vector_size is None and self.embeddings is None and super()._may_hash()
+
     def _table(self) -> np.ndarray | None:
         if self.embeddings is None:
             return None
         if isinstance(self.embeddings, WordVectors):
-            if self.vocabulary is None:
+            if not isinstance(self.vocabulary, Vocabulary):
                 raise ValueError("to fill the table from WordVectors, give a fitted vocabulary= too")
             return self.embeddings.table(self.vocabulary)
         table, rows = np.asarray(self.embeddings), self.ids if self.vocabulary or self.vocab_size else None
@@ -132,10 +141,10 @@ def image(shape: tuple[int, ...], smallest: int = 1) -> Input:
     return Input("image", shape)
 
 
-def agreed(vocabulary: Vocabulary, name: str, size: int | None) -> int:
+def agreed(vocabulary: Numbering, name: str, size: int | None) -> int:
     """The size of ``vocabulary``, which the option ``name`` must not contradict."""
-    if not isinstance(vocabulary, Vocabulary):
-        raise TypeError(f"expected a zoo.Vocabulary, not {type(vocabulary).__name__}")
+    if not isinstance(vocabulary, Numbering):
+        raise TypeError(f"expected a zoo.Vocabulary or zoo.Subwords, not {type(vocabulary).__name__}")
     if size not in (None, len(vocabulary)):
         raise ValueError(f"{name} is {size}, but the vocabulary has {len(vocabulary)} ids: pass len(vocabulary)")
     return len(vocabulary)

@@ -8,7 +8,8 @@ from functional import Decoding, Graph, Layer, Model, chain
 from functional.layers import LSTM, Dense, Dropout, Embedding
 from functional.optimizers import Adam, Clipped
 from zoo.models.base import Architecture, agreed, classes, tokens
-from zoo.text.vocabulary import PADDING, RESERVED, Vocabulary
+from zoo.text.ids import PADDING, RESERVED
+from zoo.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,22 +24,24 @@ from functional.layers import (
 )
 from functional.optimizers import Adam, Clipped
 from zoo.models.base import ReadsTokens, agreed, classes, tokens
-from zoo.text.vocabulary import END, PADDING, START, Target, Vocabulary
+from zoo.text.ids import END, PADDING, START, Numbering
+from zoo.text.vocabulary import Target
 
 
 @dataclass(frozen=True, kw_only=True)
 class Seq2Seq(ReadsTokens):
     """Reads a source and the target so far, each ``[batch, time]``; predicts the next id, ``[batch, time, labels]``.
 
-    Train it on `zoo.teacher_forcing`, and decode with `functional.generate`.
+    Train it on pairs of strings or on `zoo.teacher_forcing`, and decode with `functional.generate`.
 
     Attributes:
         vocabulary: That of the source.
+        target_vocabulary: By default it is learnt from the first strings, in at most ``num_labels`` ids.
         attention: Whether the decoder looks back at a bidirectional encoding, with the weights that the layer
             ``"alignment"`` gives. If not, it reads the encoder's last state at every step.
     """
 
-    target_vocabulary: Vocabulary | None = None
+    target_vocabulary: Numbering | None = None
     embedding_size: int = 64
     hidden_size: int = 256
     dropout: float = 0.1
@@ -61,9 +63,8 @@ class Seq2Seq(ReadsTokens):
 
     def build(self, num_labels: int, seed: int | Array) -> Model:
         model = super().build(num_labels, seed).attach(Decoding("target", START, END, never=(PADDING, START)))
-        if self.target_vocabulary is None:
-            return model
-        agreed(self.target_vocabulary, "num_labels", num_labels)
+        if self.target_vocabulary is not None:
+            agreed(self.target_vocabulary, "num_labels", num_labels)
         return model.attach(Target(self.target_vocabulary))
 
     def _plain(self) -> tuple[Node, ...]:

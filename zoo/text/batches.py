@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from functional import Batch
 from functional.data.batch import as_batch
-from zoo.text.vocabulary import END, PADDING, START, Ids
+from zoo.text.ids import END, PADDING, START, Ids
 
 
 def teacher_forcing(source: ArrayLike, target: ArrayLike) -> Batch:

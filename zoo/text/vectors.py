@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functional.data.vector_files import read_vector_file
+from zoo.text.ids import RESERVED, pad
 from zoo.text.tokens import Text, tokenize_all
-from zoo.text.vocabulary import RESERVED, Vocabulary, pad
+from zoo.text.vocabulary import Vocabulary
 
 Vectors = NDArray[np.float32]
 

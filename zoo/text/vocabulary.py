@@ -1,28 +1,31 @@
-"""Tokens as ids."""
+"""Fitted vocabularies: the one that a model reads, and the one that it writes."""
 
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from functional import Model
-from functional.core.static import Static
-from zoo.text.tokens import Level, Text, tokenize_all
+from functional import Batch, Graph, register
+from functional.data.port_sizes import label_width
+from functional.data.raw import as_texts
+from functional.data.steps import Examples, Random, Rows, Writer, pick, warn
+from zoo.text.batches import teacher_forcing
+from zoo.text.ids import RESERVED, UNKNOWN, Numbering, pad, written_ids
+from zoo.text.tokens import Level, Text, tokenize, tokenize_all
 
-PADDING, START, END, UNKNOWN = range(4)
-RESERVED = ("<pad>", "<start>", "<end>", "<unk>")
-DEFAULT_SIZE = 20_000
-Ids = NDArray[np.int32]
+_MOST_UNKNOWN = 0.05
 
 
+@register("zoo.Vocabulary")
 @dataclass(frozen=True, repr=False)
-class Vocabulary(Static):
+class Vocabulary(Numbering):
     """Numbers ``tokens`` from 4 on: 0 is padding, 1 a start, 2 an end and 3 an unknown token.
+
+    The ``level`` is that of `tokenize`. With ``"spaced"`` or ``"char"``, decoding gives the very text back.
 
     >>> vocabulary = Vocabulary.fit(["the cat", "the dog"])
     >>> vocabulary.encode(["The bird", "cat"]).tolist()
@@ -34,7 +37,7 @@ class Vocabulary(Static):
     lowercase: bool = True
 
     def __post_init__(self) -> None:
-        (tokens,) = tokenize_all([tuple(self.tokens)], self.level, lowercase=self.lowercase)
+        tokens = tokenize(tuple(self.tokens), self.level, lowercase=self.lowercase)
         object.__setattr__(self, "tokens", tuple(tokens))
         if len(self._ids) < len(tokens):
             repeated = Counter(tokens).most_common(1)[0][0]
@@ -52,7 +55,7 @@ class Vocabulary(Static):
     ) -> Self:
         """The tokens that ``texts`` hold at least ``min_count`` times, commonest first, in at most ``size`` ids.
 
-        Unless told otherwise, words are put in lower case and characters are not.
+        Unless told otherwise, only the level ``"word"`` is put in lower case.
         """
         if size is not None and size <= len(RESERVED):
             raise ValueError(f"size must be above the {len(RESERVED)} reserved ids, not {size}")
@@ -63,21 +66,19 @@ class Vocabulary(Static):
             raise ValueError(f"the texts hold no token that occurs {min_count} time(s) or more")
         return cls(tokens, level, lowercase)
 
-    def encode(self, texts: Iterable[Text], length: int | None = None) -> Ids:
-        """Ids ``[texts, time]``, padded with 0 to the longest text, or padded and cut to ``length``."""
-        rows = tokenize_all(texts, self.level, lowercase=self.lowercase)
-        return pad([[self._ids.get(token, UNKNOWN) for token in row] for row in rows], length)
+    def rows(self, texts: Iterable[Text]) -> list[list[int]]:
+        ids = self._ids
+        return [
+            [ids.get(token, UNKNOWN) for token in row]
+            for row in tokenize_all(texts, self.level, lowercase=self.lowercase)
+        ]
 
     def decode(self, ids: ArrayLike) -> list[str]:
-        """The texts for ``ids [texts, time]``, without padding and start ids, and up to the first end id."""
-        rows = np.asarray(ids)
-        if rows.ndim != 2 or rows.dtype.kind not in "iu":
-            raise ValueError(f"expected integer ids [texts, time], not {rows.dtype}{list(rows.shape)}")
-        if (wrong := (rows < 0) | (rows >= len(self))).any():
-            raise ValueError(f"the id {rows[wrong][0]} is out of range for a vocabulary of {len(self)}")
-        names, joint = RESERVED + self.tokens, " " if self.level == "word" else ""
-        kept = (rows > END) & ((rows == END).cumsum(1) == 0)
-        return [joint.join(names[number] for number in row[keep]) for row, keep in zip(rows, kept, strict=True)]
+        spaced = self.level == "spaced"
+        names = (*(" " * spaced + name for name in RESERVED), *self.tokens)
+        joint = " " if self.level == "word" else ""
+        texts = (joint.join(names[number] for number in row) for row in written_ids(ids, len(self)))
+        return [text.removeprefix(" " * spaced) for text in texts]
 
     def __len__(self) -> int:
         """The number of ids, the reserved ones included."""
@@ -86,70 +87,73 @@ class Vocabulary(Static):
     def __repr__(self) -> str:
         return f"<Vocabulary: {len(self):,} ids, by {self.level}>"
 
+    def __str__(self) -> str:
+        return f"Text is numbered by a vocabulary of {len(self):,} ids, by {self.level}"
+
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {token: number for number, token in enumerate(self.tokens, len(RESERVED))}
 
 
+@register("zoo.Target")
 @dataclass(frozen=True)
-class Target(Static):
-    """The vocabulary that a model writes, where that is not the one it reads."""
+class Target(Writer):
+    """The vocabulary that a model writes, where that is not the one it reads. ``None`` is one still to be learnt."""
 
-    vocabulary: Vocabulary
+    vocabulary: Numbering | None = None
 
+    def __post_init__(self) -> None:
+        if not getattr(self.vocabulary, "reserves_ids", True):
+            raise ValueError("a target vocabulary needs padding, start and end as its first ids: use Subwords.fit")
 
-def encode(
-    texts: Iterable[Text],
-    vocabulary: Vocabulary | Model | None = None,
-    *,
-    vocab_size: int | None = None,
-    length: int | None = None,
-) -> Ids:
-    """Ids ``[texts, time]`` for the zoo's text models, padded with 0.
+    def learn(self, texts: Any, graph: Graph) -> "Target":
+        """Words with their case and spacing, or characters where the model has far too few ids for the words."""
+        texts, size = as_texts(texts), label_width(graph, graph.outputs[0])
+        if self.vocabulary is not None:
+            sample = [text for text in texts[:100] if isinstance(text, str)]
+            written = self.vocabulary.decode(self.vocabulary.encode(sample))
+            if lost := [pair for pair in zip(sample, written, strict=True) if pair[0] != pair[1]]:
+                warn(
+                    f"by its target vocabulary, the model can write {lost[0][0]!r:.60} only as {lost[0][1]!r:.60}. "
+                    'Vocabulary.fit(texts, "spaced") and Subwords.fit(texts) keep case and spacing'
+                )
+            return self
+        texts = [text if isinstance(text, str) else " ".join(text) for text in texts]
+        words, letters = Vocabulary.fit(texts, "spaced", size=size), Vocabulary.fit(texts, "char")
+        ids = [number for row in words.rows(texts) for number in row]
+        share = ids.count(UNKNOWN) / len(ids)
+        if share > _MOST_UNKNOWN and len(letters) <= (size or 0):
+            warn(f"the targets have far more words than the model's {size} ids, so it will write by character")
+            return Target(letters)
+        if share:
+            needed = len(Vocabulary.fit(texts, "spaced"))
+            warn(f"{share:.1%} of the targets' words become <unk>: give num_labels={needed}, or use Subwords")
+        return Target(words)
 
-    The default vocabulary needs no fitting: it hashes each word, in lower case, to one of ``vocab_size`` ids.
+    def teach(self, examples: Examples, texts: Any, graph: Graph) -> Examples:
+        rows, (source, target) = self._known.rows(as_texts(texts)), (port.name for port in graph.inputs)
+        if len(rows) != examples.count:
+            raise ValueError(f"there are {examples.count:,} sources, but {len(rows):,} targets")
 
-    >>> encode(["A fine film", "Dull"]).shape
-    (2, 3)
+        def take(chosen: Rows, random: Random) -> Batch:
+            batch = examples.take(chosen, random)
+            forced = teacher_forcing(batch.inputs[source], pad(pick(rows, chosen)))
+            return batch._replace(inputs=batch.inputs | {target: forced.inputs[1]}, labels=forced.labels)
 
-    Args:
-        texts: Strings, or lists of tokens.
-        vocabulary: A fitted `Vocabulary`; or a model, for the one that it holds or else the default one at its size.
-        vocab_size: The size of the default vocabulary: 20,000 unless given.
-        length: Pad and cut to this many ids, and not to the longest text.
-    """
-    if vocabulary is not None and vocab_size is not None:
-        raise ValueError("give a vocabulary or vocab_size, not both")
-    if isinstance(model := vocabulary, Model) and (vocabulary := model.attachment(Vocabulary)) is None:
-        limits = (node.layer.id_limit() for node in model.graph.nodes if model.graph.inputs[0].name in node.inputs)
-        if (vocab_size := next(filter(None, limits), None)) is None:
-            raise ValueError("this model reads no ids; for one that reads word vectors, use WordVectors.encode")
-    if isinstance(vocabulary, Vocabulary):
-        return vocabulary.encode(texts, length)
-    if vocabulary is not None:
-        raise TypeError(f"vocabulary must be a Vocabulary or a Model, not {type(vocabulary).__name__}")
-    if (free := (DEFAULT_SIZE if vocab_size is None else vocab_size) - len(RESERVED)) < 1:
-        raise ValueError(f"vocab_size must be above the {len(RESERVED)} reserved ids, not {vocab_size}")
-    hashes = ([zlib.crc32(token.encode(errors="surrogatepass")) for token in row] for row in tokenize_all(texts))
-    return pad([[len(RESERVED) + number % free for number in row] for row in hashes], length)
+        return replace(examples, take=take, labels={})
 
+    def decode(self, ids: ArrayLike) -> list[str]:
+        ids = np.asarray(ids)  # a model may have more ids than it needed
+        return self._known.decode(np.where(ids < len(self._known), ids, UNKNOWN).astype(ids.dtype))
 
-def decode(ids: ArrayLike, vocabulary: Vocabulary | Model) -> list[str]:
-    """The texts for ``ids [texts, time]``, by a `Vocabulary` or by the one that a model writes."""
-    if not isinstance(vocabulary, Model):
-        return vocabulary.decode(ids)
-    target = vocabulary.attachment(Target)
-    found = target.vocabulary if target else vocabulary.attachment(Vocabulary)
-    if found is None or (target is None and len(vocabulary.graph.inputs) > 1):
-        raise ValueError("this model does not hold the vocabulary that it writes: pass that Vocabulary itself")
-    return found.decode(ids)
+    def __str__(self) -> str:
+        return f"The ids that it writes are those of {self.vocabulary!r}" if self.vocabulary else ""
 
-
-def pad(rows: Sequence[Sequence[Any]], length: int | None = None) -> Ids:
-    """Rows of ids as one array ``[rows, time]``, padded with 0 to the longest, or padded and cut to ``length``."""
-    if length is not None and length < 1:
-        raise ValueError(f"length must be at least 1, not {length}")
-    ids = np.zeros((len(rows), length or max([1, *map(len, rows)])), np.int32)
-    for padded, row in zip(ids, rows, strict=True):
-        padded[: len(row)] = row[:length]
-    return ids
+    @property
+    def _known(self) -> Numbering:
+        if self.vocabulary is None:
+            raise ValueError(
+                "this model does not hold the vocabulary that it writes: train it from strings from the start, "
+                "or give zoo.init its target_vocabulary"
+            )
+        return self.vocabulary

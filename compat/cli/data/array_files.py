@@ -12,14 +12,15 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from compat.cli.data.examples import Examples, Request, Words, classifies, shaped
 from compat.common.errors import ConversionError, located
 from compat.common.file_kinds import seems_to_be
 from compat.common.limits import enforce
 from compat.common.nd4j_arrays import is_array, read_array, read_bytes
 from compat.common.sources import SourceFile
 from compat.dl4j.data.datasets import saved_kind
-from functional.data.labels import listed
+from functional import Batch, Graph
+from functional.data.labels import Words, listed
+from functional.data.port_sizes import classifies, label_width, labelled_outputs, shaped
 
 Arrays = dict[str, np.ndarray]
 
@@ -29,12 +30,15 @@ _INPUT_MASK_NAMES = ("input_mask", "features_mask", "x_mask", "mask")
 _LABEL_MASK_NAMES = ("label_mask", "labels_mask", "y_mask")
 
 
-def read_arrays(file: SourceFile, request: Request) -> list[Examples]:
-    """The examples in ``file``. Arrays named as ``x_train`` and ``x_test`` make two parts."""
+def read_arrays(file: SourceFile, graph: Graph, chosen: list[str], labelled: bool) -> list[Batch]:
+    """The examples in ``file``, with any ``chosen`` labels. Names such as ``x_train`` and ``x_test`` make two parts."""
     with located(file.name):
         arrays = _load(file)
         parts = [_part(arrays, part) for part in ("train", "test")]
-        return [_examples(part, file.name, request) for part in [part for part in parts if part] or [arrays]]
+        return [
+            _checked(_batch(part, file.name, graph, chosen, labelled))
+            for part in [part for part in parts if part] or [arrays]
+        ]
 
 
 def _load(file: SourceFile) -> Arrays:
@@ -80,36 +84,51 @@ def _part(arrays: Arrays, part: str) -> Arrays:
     return {marked.sub("", name): array for name, array in arrays.items() if marked.search(name)}
 
 
-def _examples(arrays: Arrays, name: str, request: Request) -> Examples:
+def _batch(arrays: Arrays, name: str, graph: Graph, chosen: list[str], labelled: bool) -> Batch:
     def find(port: str, index: int, count: int, usual: Sequence[str], suffix: str = "") -> np.ndarray | None:
         """By the port's own name, or by a usual one, which is numbered where there are several."""
         lowered = {key.lower(): array for key, array in arrays.items()}
         names = [*(usual if count == 1 else ()), *(f"{stem}{gap}{index}" for stem in usual for gap in ("_", ""))]
         return arrays.get(port + suffix, next((lowered[key] for key in names if key in lowered), None))
 
-    chosen, ports, examples = request.options.label or [], request.model.graph.inputs, Examples({})
+    ports, outputs, batch = graph.inputs, labelled_outputs(graph), Batch({}, {}, {}, {})
     if unknown := [key for key in chosen if key not in arrays]:
         raise ConversionError(f"there is no array {unknown[0]!r}; there are {listed(list(arrays))}")
     unlabelled = [array for key, array in arrays.items() if key not in chosen and key.lower() not in _LABEL_NAMES]
-    for port in request.inputs:
-        place = [other.name for other in ports].index(port.name), len(ports)
+    for index, port in enumerate(ports):
+        place = index, len(ports)
         array = find(port.name, *place, _INPUT_NAMES)
-        if array is None and not (len(unlabelled) == len(request.inputs) == 1):
+        if array is None and not (len(unlabelled) == len(ports) == 1):
             expected = repr(port.name) + (" or 'x'" if len(ports) == 1 else "")
             raise ConversionError(f"there is no array named {expected}; there are {listed(list(arrays))}")
-        examples.inputs[port.name] = shaped(unlabelled[0] if array is None else array, port)
+        batch.inputs[port.name] = shaped(unlabelled[0] if array is None else array, port)
         if (mask := find(port.name, *place, _INPUT_MASK_NAMES, "_mask")) is not None:
-            examples.input_masks[port.name] = mask
-    for index, output in enumerate(request.outputs if request.labelled else ()):
-        place = index, len(request.outputs)
+            batch.input_mask[port.name] = mask
+    for index, output in enumerate(outputs if labelled else ()):
+        place = index, len(outputs)
         array = arrays[chosen[index]] if index < len(chosen) else find(output.name, *place, _LABEL_NAMES)
         if array is None:
             continue
         one_each = array.ndim and array.size == len(array)
-        if one_each and (array.dtype.kind in "US" or classifies(output) or (request.width(output) or 1) > 1):
-            examples.labels[output.name] = Words(array.ravel().astype(str).tolist(), lambda row: f"{name}, label {row}")
+        if one_each and (array.dtype.kind in "US" or classifies(output) or (label_width(graph, output) or 1) > 1):
+            batch.labels[output.name] = Words(array.ravel().astype(str).tolist(), lambda row: f"{name}, label {row}")
         else:
-            examples.labels[output.name] = array
+            batch.labels[output.name] = array
         if (mask := find(output.name, *place, _LABEL_MASK_NAMES, "_mask")) is not None:
-            examples.label_masks[output.name] = mask
-    return examples
+            batch.label_mask[output.name] = mask
+    return batch
+
+
+def _checked(batch: Batch) -> Batch:
+    """Refuse what the model would turn into NaN, and arrays that cannot be split alike."""
+    every = [x.texts if isinstance(x, Words) else x for arrays in batch for x in arrays.values()]
+    if len(counts := {len(x) for x in every if getattr(x, "ndim", 1)}) != 1 or 0 in counts:
+        raise ConversionError(f"the arrays must hold the same number of examples, at least 1, not {sorted(counts)}")
+    for arrays, masks in ((batch.inputs, batch.input_mask), (batch.labels, batch.label_mask)):
+        for name, array in ((name, x) for name, x in arrays.items() if not isinstance(x, Words)):
+            if array.dtype.kind in "US":
+                raise ConversionError(f"the array for {name!r} holds text, not numbers")
+            if name not in masks and not (finite := np.isfinite(array)).all():
+                place = np.argwhere(~finite)[0].tolist()
+                raise ConversionError(f"the array for {name!r} holds {array[tuple(place)]} at {place}")
+    return batch

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import functional
-from compat.cli.data.feeding import Feeder
+from compat.cli.data import feeding
 from compat.cli.options import DataOptions, ModelOptions
 from compat.common.sources import SourceFile
 from compat.formats import format_of
 from functional import Evaluation, Model
 from functional.checkpoints.folder import is_checkpoint
 from functional.checkpoints.saving import load
-from functional.evaluation.regression import Regression
+from functional.data.preparation import classes_of
+from functional.model.preparing import inheriting
 
 
 class Training(NamedTuple):
@@ -33,19 +34,16 @@ class Job:
     model: Model
     train: Any
     test: Any
-    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    in_label_units: Callable[[str, Any], Any] = lambda _, array: array
     for_testing: Callable[[Model], Model] = lambda model: model
 
+    @property
+    def classes(self) -> dict[str, tuple[str, ...]]:
+        """The names of the classes, by output."""
+        return classes_of(self.model)
+
     def evaluate(self, model: Model, data: Any, batch_size: int | None = None, **options: Any) -> Evaluation:
-        """`functional.evaluate`, with regression figures in the units of the file's labels."""
-        evaluation = functional.evaluate(self.for_testing(model), data, batch_size=batch_size, **options)
-        reports = dict(evaluation.outputs)
-        for name, report in reports.items():
-            if isinstance(report, Regression):
-                actual, predicted = (self.in_label_units(name, rows) for rows in (report.actual, report.predicted))
-                reports[name] = replace(report, actual=actual, predicted=predicted)
-        return replace(evaluation, outputs=reports)
+        """`functional.evaluate`, of the model as its format tests it."""
+        return functional.evaluate(self.for_testing(model), data, batch_size=batch_size, **options)
 
 
 @contextmanager
@@ -57,17 +55,16 @@ def open_job(
         with _provided(source, reading, batch_size, training) as job:
             yield job
     elif training is None:
-        feeder = Feeder(source.trained(source.load()), reading)
-        test = feeder.labelled(reading.data)
-        yield Job(feeder.model, None, test, feeder.classes, feeder.in_label_units)
+        model, test = feeding.for_testing(source.trained(source.load()), reading.data, reading)
+        yield Job(model, None, test)
     else:
-        data, model = reading.data, source.load()
+        data, model, scale_labels = reading.data, source.load(), training.scale_labels
         if training.resumed and is_checkpoint(training.resumed):  # it must see the data as the run has so far
-            model = model.replace(attachments=load(training.resumed).attachments)
+            model, scale_labels = inheriting(model.with_scaling(), load(training.resumed)), False
             reading = replace(reading, scale=None, normalizer=None)
-        feeder = Feeder(model, reading)
-        parts = feeder.for_training(data, training.test_data, training.holdout, scale_labels=training.scale_labels)
-        yield Job(feeder.model, *parts, feeder.classes, feeder.in_label_units)
+        yield Job(
+            *feeding.for_training(model, data, reading, training.test_data, training.holdout, scale_labels=scale_labels)
+        )
 
 
 @contextmanager

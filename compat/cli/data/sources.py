@@ -2,45 +2,88 @@
 
 import gzip
 import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from compat.cli.data.array_files import read_arrays
-from compat.cli.data.examples import Examples, Request, Words, shaped
-from compat.cli.data.image_files import read_images
-from compat.cli.data.table_files import read_columns
+from compat.cli.options import DataOptions, input_shapes
 from compat.common.file_kinds import refuse_placeholder, seems_to_be
 from compat.common.limits import enforce
 from compat.common.nd4j_arrays import is_array
 from compat.common.sources import SourceFile
 from compat.dl4j.data.datasets import saved_kind
+from compat.dl4j.data.normalizer_files import StoredNormalizer
+from functional import Batch, Examples, Graph, Model, Reader
 from functional.core.files import decode_text
 from functional.data import bundled
+from functional.data.cells import fold
 from functional.data.images import is_image
+from functional.data.labels import Words
+from functional.data.port_sizes import shaped, single_input
+from functional.data.preparation import preparation_of
+from functional.data.raw import Columns
+from functional.data.tables import parse_table
+from functional.data.texts import TextReader
+from functional.model.reading import read_examples, reading_graph
 
+Part = Callable[[], Examples]
+"""A part of the data, which is read when it is called."""
+
+_TRAINING, _TESTING = {"train", "training"}, {"test", "testing", "val", "valid", "validation"}
 _BUNDLED = ("digits", "iris", "mnist")
 
 
-def read_parts(data: str, request: Request) -> list[Examples]:
-    """The examples of ``data``; or, where it has such parts, those for training and those for testing."""
-    path = Path(data).expanduser()
+def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] | None = None) -> list[Part]:
+    """The examples of ``data``; or, where it has such parts, those for training and those for testing.
+
+    They are labelled, unless only the inputs of the nodes ``wanted`` are asked for.
+    """
+    path, shapes = Path(data).expanduser(), input_shapes(options.input_shape, model)
+    graph = reading_graph(model, wanted, shapes)
     if data.lower() in _BUNDLED and not path.is_file() and not (path.is_dir() and any(map(is_image, path.rglob("*")))):
-        return _read_bundled(data.lower(), request)
+        return [partial(_read_bundled, data.lower(), model, graph, training) for training in (True, False)]
     if not path.exists():
         raise FileNotFoundError(f"there is no file or folder {path}; the built-in data sets are {', '.join(_BUNDLED)}")
+    if options.scale and (path.is_dir() or is_image(path)):
+        model = model.attach(replace(preparation_of(model), white=preparation_of(model).white or 255.0))
+    read = partial(read_examples, model, labelled=wanted is None, wanted=wanted, shapes=shapes)
     if path.is_dir() or is_image(path):
-        return read_images(path, request)
+        return [partial(_read_part, read, folder, path) for folder in _folders(path)]
     file = SourceFile.of(path) if path.is_file() else SourceFile(data, content=path.read_bytes())  # a pipe
     if file.head.startswith(b"\x1f\x8b"):
         file = SourceFile(file.name, content=_gunzip(file))
     refuse_placeholder(file)
     if file.head.startswith((b"PK\x03\x04", b"\x93NUMPY")) or is_array(file.head) or saved_kind(file.head):
-        return read_arrays(file, request)
+        return [partial(Examples.of, part) for part in read_arrays(file, graph, options.label or [], wanted is None)]
     start = decode_text(file.head)
     if "\0" in start[:1000] or start.lstrip().startswith(("{", "[{", "[[", "<?xml", "%PDF")):
         raise ValueError(f"{file.name} seems to be {seems_to_be(file)}; data is read from CSV, .npz, .npy and images")
-    return [read_columns(file, request)]
+    reader, spelling = model.attachment(Reader), (options.separator, options.decimal, options.header)
+    if reader and not isinstance(reader, TextReader) and options.ignore:
+        raise ValueError("this model's preparation says which columns it reads, so it does not take --ignore")
+    chosen = options.ignore or (options.label and isinstance(reader, TextReader))
+    if reader and file.path and spelling == (None, None, None) and not chosen:
+        return [partial(read, path)]
+    separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(options.separator or "", options.separator)
+    table = parse_table(file.text(), file.name, separator=separator, decimal=options.decimal, header=options.header)
+    return [partial(read, Columns(table, options.label or (), options.ignore or ()))]
+
+
+def _folders(path: Path) -> list[Path]:
+    """Folders named as ``train`` and ``test`` make two parts, unless they may be two classes."""
+    inside = sorted(entry for entry in path.iterdir() if entry.is_dir()) if path.is_dir() else []
+    parts = [next((entry for entry in inside if fold(entry.name) in names), None) for names in (_TRAINING, _TESTING)]
+    found = [part for part in parts if part]
+    return found if len(found) == 2 and any(entry.is_dir() for part in found for entry in part.iterdir()) else [path]
+
+
+def _read_part(read: Callable[[Path], Examples], folder: Path, root: Path) -> Examples:
+    examples = read(folder)
+    return examples if folder == root else replace(examples, names=[f"{folder.name}/{x}" for x in examples.names])
 
 
 def _gunzip(file: SourceFile) -> bytes:
@@ -55,23 +98,22 @@ def _gunzip(file: SourceFile) -> bytes:
     return bytes(content)
 
 
-def _read_bundled(name: str, request: Request) -> list[Examples]:
+def _read_bundled(name: str, model: Model, graph: Graph, training: bool) -> Examples:
     """A fifth of each class of the digits and the irises is kept for testing, the same every time."""
     if name == "mnist":
-        parts = [(images / np.float32(255), ids) for images, ids in map(bundled.load_mnist, (True, False))]
+        images, y = bundled.load_mnist(training)
+        x = images / np.float32(255)
     else:
         x, y = bundled.load_digits() if name == "digits" else bundled.load_iris()
         test = np.zeros(len(y), bool)
         for label in np.unique(y):
             test[np.flatnonzero(y == label)[4::5]] = True
-        parts = [(x[~test], y[~test]), (x[test], y[test])]
-    classes = bundled.IRIS_SPECIES if name == "iris" else tuple("0123456789")
-    port = request.single_input(name)
-    return [
-        Examples(
-            {port.name: shaped(x, port)},
-            {output.name: Words([classes[n] for n in y], lambda _: name, classes) for output in request.outputs},
-            white=None if name == "iris" else 1.0,
-        )
-        for x, y in parts
-    ]
+        x, y = x[test != training], y[test != training]
+    classes, port = bundled.IRIS_SPECIES if name == "iris" else tuple("0123456789"), single_input(graph, name)
+    learnt = preparation_of(model)
+    if name != "iris":  # its pixels go up to 1, and are brought to what the model knows
+        stored, uniform = model.attachment(StoredNormalizer), port.scaling is not None and port.scaling.axis is None
+        white = (getattr(stored and stored.restore(), "maxPixelVal", 255.0) if uniform else learnt.white) or 1.0
+        x, learnt = x * np.float32(white), replace(learnt, white=white)
+    labels = Words([classes[n] for n in y], lambda _: name, classes)
+    return Examples.of(Batch({port.name: shaped(x, port)}, labels), learnt=(learnt,))

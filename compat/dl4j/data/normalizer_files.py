@@ -3,12 +3,12 @@
 import base64
 import io
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from compat.common.errors import ConversionError
+from compat.common.errors import ConversionError, warn
 from compat.common.nd4j_arrays import (
     read_array,
     read_bytes,
@@ -21,7 +21,10 @@ from compat.common.nd4j_arrays import (
 from compat.dl4j.data import normalizers
 from compat.dl4j.data.normalizers import ImagePreProcessingScaler, Normalizer, Side, Statistics, Strategy
 from compat.dl4j.data.streams import Place, reading, writing
+from functional import Graph, Scaling
 from functional.core.static import Static
+from functional.data.preparation import Scalings
+from functional.graph.ports import Port
 
 Entry = TypeVar("Entry")
 
@@ -42,7 +45,7 @@ _UNIFORM: dict[str, Any] = {
 class StoredNormalizer(Static):
     """A normaliser that travels with a model, as the bytes of its file in base 64.
 
-    As in DL4J the network never applies it; the command line does.
+    As in DL4J, the network does not apply it unless it is told to: ``compat.load(..., normalize=True)``.
     """
 
     kind: str
@@ -57,6 +60,27 @@ class StoredNormalizer(Static):
     def restore(self) -> Normalizer:
         """A new normaliser in that state."""
         return read_normalizer(io.BytesIO(base64.b64decode(self.encoded)))
+
+    def scalings(self, graph: Graph) -> tuple[Scalings, Scalings]:
+        """Those of the inputs, and those of the labels."""
+        normalizer, found = self.restore(), (Scalings(), Scalings())
+        for side, ports in enumerate((graph.inputs, [port for port in graph.outputs if port.predicted])):
+            for index, port in enumerate(ports):
+                try:
+                    scaling = normalizer.scaling(side, index)
+                except ValueError:
+                    warn(f"the model's {self.kind} has no statistics for {port.name!r}, which is left unscaled")
+                    continue
+                if scaling:
+                    found[side][port.name] = replace(scaling, axis=-1) if _is_last(port, scaling) else scaling
+        return found
+
+
+def _is_last(port: Port, scaling: Scaling) -> bool:
+    """DL4J scales along axis 1, which ``layout="channels_last"`` has moved to the end."""
+    shape = getattr(port, "shape", None) or (None, None)
+    fits = shape[-1] in (None, len(scaling.offset)) or shape[0] not in (None, len(scaling.offset))
+    return scaling.axis is not None and not port.channels_first and len(shape) > 1 and fits
 
 
 Normalizer.stored = property(StoredNormalizer.of)

@@ -12,8 +12,9 @@ from compat.common.errors import ConversionError, located, warn
 from compat.common.nd4j_arrays import read_array, write_array
 from compat.common.sources import Readable, SourceFile
 from compat.dl4j.conf.configuration import NetworkConfiguration, read_network
-from compat.dl4j.data.normalizer_files import StoredNormalizer, read_normalizer, write_normalizer
+from compat.dl4j.data.normalizer_files import read_normalizer, write_normalizer
 from compat.dl4j.data.normalizers import Normalizer
+from compat.dl4j.data.stored_scaling import normalizer_for
 from compat.dl4j.files.archives import CONFIGURATION, Archive, open_archive
 from compat.dl4j.files.objects import StoredObjects
 from compat.dl4j.layers.base import Layer
@@ -136,9 +137,9 @@ def _write_zip(stream: BinaryIO, model: Model, conf: NetworkConfiguration, flat:
                     write_array(entry, array[None])
         if not flat.size:
             archive.writestr("noParams.marker", b"")
-        if (normalizer := model.attachment(StoredNormalizer)) is not None:
+        if (normalizer := normalizer_for(model)) is not None:
             with archive.open(_NORMALIZER, "w") as entry:
-                write_normalizer(entry, normalizer.restore())
+                write_normalizer(entry, normalizer)
         for name, content in (model.attachment(StoredObjects) or StoredObjects(())).entries:
             archive.writestr(name, content)
 

@@ -1,7 +1,7 @@
 """From a configuration to a `functional.Model`."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -36,6 +36,9 @@ class Origin(Static):
 
     json: str
     release: str
+
+    blue_first: ClassVar[bool] = True
+    """How DL4J's loader gave colour images."""
 
     def __str__(self) -> str:
         assumed = release_named(self.release)

@@ -8,6 +8,7 @@ import jax
 import functional
 from compat.dl4j.networks.arguments import batches
 from compat.dl4j.networks.networks import Network
+from functional.data.preparation import ScaledOutside
 
 _WITHOUT_MEANING = (
     "prefetchBuffer averagingFrequency averageUpdaters reportScoreAfterAveraging trainingMode workspaceMode "
@@ -54,10 +55,14 @@ class ParallelWrapper:
         network = self._network
         network._tell("onEpochStart")
         model = network.model
-        trained, history = functional.fit(model, map(network._named, batches(data)), mesh=self._mesh, progress=False)
+        trained, history = functional.fit(
+            model.attach(ScaledOutside()), map(network._named, batches(data)), mesh=self._mesh, progress=False
+        )
         with model.numerics.scope():
             trained = jax.device_put(trained, jax.local_devices()[0])
-        network._finish(model, trained.replace(epoch=model.epoch), history.loss, model.step)
+        network._finish(
+            model, trained.replace(epoch=model.epoch, attachments=model.attachments), history.loss, model.step
+        )
         network._tell("onEpochEnd")
         network.incrementEpochCount()
 

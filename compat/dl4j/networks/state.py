@@ -24,6 +24,7 @@ from compat.dl4j.parts.slots import Slot
 from compat.dl4j.schema.enums import DataType
 from functional import Model, Output
 from functional.graph.walking import layers_within
+from functional.model.preparing import inheriting
 from functional.model.update import overlay
 
 Kind = TypeVar("Kind", bound="Holder")
@@ -156,7 +157,7 @@ class Holder:
             raise ValueError("the sizes of a network cannot be changed after init(): use TransferLearning")
         params, statistics = new.numerics.cast((old.params, old.statistics))
         new = new.replace(params=params, statistics=statistics, key=old.key, examples=old.examples)
-        new = new.replace(attachments=old.attachments)
+        new = inheriting(new, old)
         if _rules(conf) == _rules(self._conf) and _outline(new.opt_state) == _outline(old.opt_state):
             new = new.replace(opt_state=new.numerics.cast(old.opt_state))
         else:

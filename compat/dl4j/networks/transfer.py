@@ -16,6 +16,7 @@ from compat.dl4j.networks.fine_tuning import FineTuneConfiguration
 from compat.dl4j.networks.networks import ComputationGraph, MultiLayerNetwork, Network
 from compat.dl4j.parts.weights import Distribution, IWeightInit, WeightInitDistribution
 from functional.edits import carry_over
+from functional.model.preparing import inheriting
 from functional.model.update import overlay
 
 Kind = TypeVar("Kind", bound=Network)
@@ -59,7 +60,8 @@ class _Builder:
                     f"layer {name!r} has changed its size: re-create it with nInReplace or nOutReplace"
                 )
         params, statistics = new.numerics.cast((params, statistics))
-        network._keep(new.replace(params=params, statistics=statistics, attachments=old.attachments))
+        fresh = [port.name for port in new.graph.outputs if port.name not in kept]
+        network._keep(inheriting(new.replace(params=params, statistics=statistics), old, fresh))
         return network
 
 

@@ -6,13 +6,18 @@ import pytest
 from PIL import Image
 
 import functional
-from compat.cli.data.feeding import Feeder
+from compat.cli.data.feeding import for_predicting, for_training
 from compat.cli.options import DataOptions
 from functional import Graph, Input, Node, Output
 from functional.activations import Sigmoid, Softmax
+from functional.data.batch import read_batch
+from functional.data.preparation import classes_of
 from functional.layers import Dense, Merge
 from functional.losses import BinaryCrossEntropy, CrossEntropy, SquaredError
+from functional.model.step import check_batch
 from tests.mutations import outcomes
+
+pytestmark = pytest.mark.filterwarnings("ignore::functional.PreparationWarning")
 
 
 def dense(outputs, *head):
@@ -26,9 +31,19 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def learnt(model, content, **options):
     Path("data").write_bytes(content.encode() if isinstance(content, str) else content)
-    feeder = Feeder(model, DataOptions(**options))
-    batch, _ = feeder.for_training("data", None, None, scale_labels=False)
-    return {name: array.tolist() for name, array in (batch.inputs | batch.labels).items()}, feeder.classes
+    model, batch = trained_on(model, "data", **options)
+    feed = read_batch(model.graph, batch)
+    return {name: x.value.tolist() for name, x in (feed.inputs | feed.labels).items()}, classes_of(model)
+
+
+def trained_on(model, data, **options):
+    model, examples, _ = for_training(model, data, DataOptions(**options), None, None, scale_labels=False)
+    return model, check_batch(model, examples.take(np.arange(examples.count), None))
+
+
+def inputs_for(model, data):
+    examples = for_predicting(model, data, DataOptions(), ["y"])[1]
+    return examples.take(np.arange(examples.count), None).inputs["x"]
 
 
 @pytest.mark.parametrize(
@@ -89,11 +104,11 @@ def test_bad_arrays_are_named(arrays, message):
 @pytest.mark.filterwarnings("ignore")
 def test_mutations_give_a_batch_or_our_error(save, rng):
     save(stream := io.BytesIO(), np.ones((40, 2)))
-    feeder = Feeder(dense(1), DataOptions())
+    model = dense(1)
 
     def read(data):
         Path("data").write_bytes(data)
-        feeder.unlabelled("data", ["y"])
+        inputs_for(model, "data")
 
     assert outcomes(read, stream.getvalue(), rng, 300) == {"read", "refused"}
 
@@ -101,19 +116,15 @@ def test_mutations_give_a_batch_or_our_error(save, rng):
 def test_remembered_indices_are_not_applied_to_a_narrower_table():
     Path("train.csv").write_text("1,900,0.5,7\n0,901,1.5,8\n")
     Path("new.csv").write_text("902,0.5,7\n")
-    feeder = Feeder(dense(3, Softmax(), CrossEntropy()), DataOptions(label=["0"], ignore=["1"]))
-    feeder.for_training("train.csv", None, None, scale_labels=False)
-    later = Feeder(feeder.model, DataOptions())
-    assert later.unlabelled("train.csv", ["y"])[0].inputs["x"].tolist() == [[0.5, 7], [1.5, 8]]
+    model, _ = trained_on(dense(3, Softmax(), CrossEntropy()), "train.csv", label=["0"], ignore=["1"])
+    assert inputs_for(model, "train.csv").tolist() == [[0.5, 7], [1.5, 8]]
     with pytest.raises(ValueError, match="--ignore"):
-        later.unlabelled("new.csv", ["y"])
+        inputs_for(model, "new.csv")
 
 
 def test_a_model_trained_on_the_digits_reads_image_files_in_their_range():
     graph = Graph.sequential(Input("x", (64,)), {"y": Dense(10)}, Softmax(), CrossEntropy())
-    feeder = Feeder(functional.init(graph), DataOptions())
-    train, test = feeder.for_training("digits", None, None, scale_labels=False)
-    assert (len(train.inputs["x"]) + len(test.inputs["x"]), train.inputs["x"].max()) == (1797, 1)
+    model, train = trained_on(functional.init(graph), "digits")
+    assert (len(train.inputs["x"]) + len(inputs_for(model, "digits")), train.inputs["x"].max()) == (1797, 1)
     Image.new("L", (16, 16), 51).save("grey.png")
-    batch, _ = Feeder(feeder.model, DataOptions()).unlabelled("grey.png", ["y"])
-    np.testing.assert_allclose(batch.inputs["x"], np.full((1, 64), 0.2), rtol=1e-6)
+    np.testing.assert_allclose(inputs_for(model, "grey.png"), np.full((1, 64), 0.2), rtol=1e-6)

@@ -2,40 +2,41 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from compat.cli.data.examples import Examples, Request, Words, classifies, shaped, size_of
-from compat.cli.output import note
-from compat.common.errors import warn
-from compat.common.sources import SourceFile
+from functional.data.batch import Batch
 from functional.data.cells import fold, is_missing
-from functional.data.labels import listed
+from functional.data.labels import Words, listed
+from functional.data.port_sizes import classifies, label_width, labelled_outputs, shaped, single_input, size_of
 from functional.data.preparation import Preparation
-from functional.data.tables import Table, parse_table
+from functional.data.raw import Columns
+from functional.data.steps import Examples, warn
+from functional.data.tables import Table
+from functional.graph import Graph
 
-_LABEL_NAMES = ("label", "labels", "class", "target")
+LABEL_NAMES = ("label", "labels", "class", "target")
 
 
-def read_columns(file: SourceFile, request: Request) -> Examples:
-    """An example for each row."""
-    options, stored = request.options, request.preparation
-    separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(options.separator or "", options.separator)
-    table = parse_table(file.text(), file.name, separator=separator, decimal=options.decimal, header=options.header)
-    if table.header and all(_named(table, port.name) for port in request.inputs) and not request.outputs:
-        return Examples({p.name: shaped(table.numbers([table.index(p.name)])[:, 0], p) for p in request.inputs})
-    ignored = _indices(table, options.ignore) if options.ignore else _recall(table, stored.ignored_columns, stored)
+def read_columns(given: Columns, graph: Graph, stored: Preparation, labelled: bool) -> Examples:
+    """An example for each row of a table of numbers. What ``given`` leaves open is as it was in training."""
+    table = given.table
+    if table.header and all(_named(table, port.name) for port in graph.inputs) and not labelled_outputs(graph):
+        return Examples.of(Batch({p.name: shaped(table.numbers([table.index(p.name)])[:, 0], p) for p in graph.inputs}))
+    ignored = indices(table, given.ignore) if given.ignore else _recall(table, stored.ignored_columns, stored)
     others = [column for column in range(table.width) if column not in ignored]
-    labels = _label_columns(table, others, request)
-    features = _feature_columns(table, [column for column in others if column not in labels], request)
-    examples = Examples(_inputs(table, features, request), _labels(table, labels, request) if request.labelled else {})
-    examples.remembered = {
-        "feature_columns": _titles(table, features),
-        "label_columns": _titles(table, labels),
-        "ignored_columns": _titles(table, ignored),
-    }
-    return examples
+    labels = indices(table, given.label) or _label_columns(table, others, graph, stored, labelled)
+    features = _feature_columns(table, [column for column in others if column not in labels], graph, stored)
+    learnt = replace(
+        stored,
+        feature_columns=_titles(table, features),
+        label_columns=_titles(table, labels),
+        ignored_columns=_titles(table, ignored),
+    )
+    arrays = Batch(_inputs(table, features, graph), _labels(table, labels, graph) if labelled else None)
+    return Examples.of(arrays, learnt=(learnt,))
 
 
 def _has_names(table: Table) -> bool:
@@ -50,7 +51,7 @@ def _titles(table: Table, columns: Sequence[int]) -> tuple[str, ...]:
     return tuple(table.header[column] if _has_names(table) else str(column) for column in columns)
 
 
-def _indices(table: Table, given: Sequence[str]) -> list[int]:
+def indices(table: Table, given: Sequence[str]) -> list[int]:
     """Each of ``given`` is a column, several between commas, or a range such as ``3-5``."""
     found: list[int] = []
     for text in given:
@@ -66,31 +67,31 @@ def _recall(table: Table, titles: Sequence[str], stored: Preparation) -> list[in
     return [table.index(title) for title in titles if _named(table, title) or (as_wide and title.isdecimal())]
 
 
-def _label_columns(table: Table, columns: list[int], request: Request) -> list[int]:
-    """Those of ``--label``, those of the training data, those that the table marks out, or else the last ones."""
-    if request.options.label:
-        return _indices(table, request.options.label)
-    sizes, stored = [size_of(port) for port in request.inputs], request.preparation
+def _label_columns(table: Table, columns: list[int], graph: Graph, stored: Preparation, labelled: bool) -> list[int]:
+    """Those of the training data, those that the table marks out, or else the last ones."""
+    sizes, outputs = [size_of(port) for port in graph.inputs], labelled_outputs(graph)
     if remembered := _recall(table, stored.label_columns, stored):
         return remembered
     spare = None if None in sizes else len(columns) - sum(filter(None, sizes))
-    named = [column for column in columns if table.header and fold(table.header[column]) in _LABEL_NAMES]
+    if stored.feature_columns and all(_named(table, name) for name in stored.feature_columns):
+        columns = [column for column in columns if column not in indices(table, stored.feature_columns)]
+    named = [column for column in columns if table.header and fold(table.header[column]) in LABEL_NAMES]
     worded = [column for column in columns if column not in table.numeric]
-    for marked in (named, worded if any(map(classifies, request.outputs)) else []):
-        if len(marked) == len(request.outputs) > 0 and (request.labelled or spare in (None, 0, len(marked))):
+    for marked in (named, worded if any(map(classifies, outputs)) else []):
+        if len(marked) == len(outputs) > 0 and (labelled or spare in (None, 0, len(marked))):
             return marked
-    if not (request.labelled and request.outputs) or spare == 0:
+    if not (labelled and outputs) or spare == 0:
         return []
-    widths = [request.width(port) or 1 for port in request.outputs]
-    usual = sum(1 if classifies(port) else width for port, width in zip(request.outputs, widths, strict=True))
+    widths = [label_width(graph, port) or 1 for port in outputs]
+    usual = sum(1 if classifies(port) else width for port, width in zip(outputs, widths, strict=True))
     last = columns[-(spare if spare in (len(widths), sum(widths)) else usual) :]
-    note(f"Taking the labels of {table.name} from its last column{'s' * (len(last) > 1)}; --label chooses another.")
+    warn(f"taking the labels of {table.name} from its last column{'s' * (len(last) > 1)}; --label chooses another")
     return last
 
 
-def _feature_columns(table: Table, columns: list[int], request: Request) -> list[int]:
+def _feature_columns(table: Table, columns: list[int], graph: Graph, stored: Preparation) -> list[int]:
     """In the order of training, where both tables name their columns."""
-    names = request.preparation.feature_columns
+    names = stored.feature_columns
     missing = [name for name in names if not _named(table, name)]
     if table.header and 0 < len(missing) < len(names):
         raise ValueError(f"{table.name} lacks columns that the model was trained on: {listed(missing)}")
@@ -98,14 +99,14 @@ def _feature_columns(table: Table, columns: list[int], request: Request) -> list
         return [table.index(name) for name in names]
     if table.header and names and not names[0].isdecimal():
         warn(f"{table.name} does not have the columns {listed(names)} of training, so its own are taken in order")
-    if table.header and all(_named(table, port.name) for port in request.inputs) and len(request.inputs) > 1:
-        return [table.index(port.name) for port in request.inputs]
+    if table.header and all(_named(table, port.name) for port in graph.inputs) and len(graph.inputs) > 1:
+        return [table.index(port.name) for port in graph.inputs]
     return columns
 
 
-def _inputs(table: Table, columns: list[int], request: Request) -> dict[str, Any]:
+def _inputs(table: Table, columns: list[int], graph: Graph) -> dict[str, Any]:
     """Several inputs take their columns one after another."""
-    sizes = [size_of(port) for port in request.inputs]
+    sizes = [size_of(port) for port in graph.inputs]
     if not columns or (None not in sizes and sum(filter(None, sizes)) != len(columns)):
         wanted = "at least one" if None in sizes else sum(filter(None, sizes))
         raise ValueError(
@@ -113,7 +114,7 @@ def _inputs(table: Table, columns: list[int], request: Request) -> dict[str, Any
             f"({listed(_titles(table, columns))}). Name the labels with --label, and other columns with --ignore"
         )
     if None in sizes:
-        port = request.single_input("a table")
+        port = single_input(graph, "a table")
         array = shaped(table.numbers(columns), port)
         if port.shape is not None and array.ndim != len(port.shape) + 1:
             shape = ", ".join(str(size or "?") for size in port.shape)
@@ -122,27 +123,29 @@ def _inputs(table: Table, columns: list[int], request: Request) -> dict[str, Any
             )
         return {port.name: array}
     pieces = np.split(table.numbers(columns), np.cumsum(list(filter(None, sizes)))[:-1], axis=1)
-    return {port.name: shaped(piece, port) for port, piece in zip(request.inputs, pieces, strict=True)}
+    return {port.name: shaped(piece, port) for port, piece in zip(graph.inputs, pieces, strict=True)}
 
 
-def _labels(table: Table, columns: list[int], request: Request) -> dict[str, Any]:
+def _labels(table: Table, columns: list[int], graph: Graph) -> dict[str, Any]:
     """An output takes a column for each of its values, or one column of classes."""
     if not columns:
         return {}
-    widths = [request.width(port) or len(columns) for port in request.outputs]
-    by_kind = [1 if classifies(port) else width for port, width in zip(request.outputs, widths, strict=True)]
+    outputs = labelled_outputs(graph)
+    widths = [label_width(graph, port) or len(columns) for port in outputs]
+    by_kind = [1 if classifies(port) else width for port, width in zip(outputs, widths, strict=True)]
     counts = next((each for each in (widths, by_kind, [1] * len(widths)) if sum(each) == len(columns)), None)
     if counts is None:
         raise ValueError(f"the model takes {sum(by_kind)} columns of labels, but --label names {len(columns)}")
     labels: dict[str, Any] = {}
-    for port, width, count in zip(request.outputs, widths, counts, strict=True):
+    for port, width, count in zip(outputs, widths, counts, strict=True):
         own, columns = columns[:count], columns[count:]
         is_class = count == 1 and (width > 1 or classifies(port))
-        labels[port.name] = _words(table, own[0]) if is_class else table.numbers(own)
+        labels[port.name] = words_in(table, own[0]) if is_class else table.numbers(own)
     return labels
 
 
-def _words(table: Table, column: int) -> Words:
+def words_in(table: Table, column: int) -> Words:
+    """A column of labels."""
     texts = table.texts(column)
     if column in table.numeric and not all(text.isdecimal() for text in texts):
         table.numbers([column])  # reports a stray word among numbers

@@ -1,0 +1,70 @@
+"""Lays predictions out for a file, under the names that the model knows."""
+
+from typing import Any
+
+import numpy as np
+
+from functional import Examples, Model
+from functional.data.classes import has_independent_classes, likeliest
+from functional.data.port_sizes import classifies, labelled_outputs
+from functional.data.preparation import classes_of, preparation_of
+from functional.graph.structure import port_of
+
+Results = dict[str, np.ndarray]
+"""By the name of a node, in the model's own layout."""
+
+
+def as_dict(model: Model, results: Results, examples: Examples) -> dict[str, Any]:
+    """What ``--json`` prints."""
+    found: dict[str, Any] = {"files": examples.names} if examples.names else {}
+    found |= {} if examples.kept is None else {"rows": np.asarray(examples.kept) + 1}
+    for index, (name, array) in enumerate(results.items()):
+        prefix = f"{name}/" if index else ""
+        found[f"{prefix}predictions"] = array
+        if (chosen := _chosen_classes(model, name, _channels_last(model, name, array))) is not None:
+            found[f"{prefix}classes"] = chosen
+    return found
+
+
+def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[str], Any]:
+    """A header, and a row for each example or for each time step of each."""
+    arrays = {name: _channels_last(model, name, array) for name, array in results.items()}
+    arrays = {name: array[:, None] if array.ndim == 1 else array for name, array in arrays.items()}
+    positions, *others = {array.shape[:-1] for array in arrays.values()}
+    if others or len(positions) > 2:
+        shapes = ", ".join(str(list(array.shape)) for array in results.values())
+        raise ValueError(f"predictions of the shape {shapes} do not fit in a table: write .npy or .npz with --out")
+    places = np.indices(positions).reshape(len(positions), -1)
+    if len(positions) == 2 and examples.lengths is not None:
+        places = places[:, places[1] < np.asarray(examples.lengths)[places[0]]]
+    columns: list[tuple[str, Any]] = [("file", [examples.names[row] for row in places[0]])] if examples.names else []
+    columns += [] if examples.kept is None else [("row", np.asarray(examples.kept)[places[0]] + 1)]
+    columns += zip(("example", "step"), places, strict=True) if len(positions) == 2 else ()
+    for name, array in arrays.items():
+        prefix, rows = f"{name}/" if len(arrays) > 1 else "", array[tuple(places)]
+        if (chosen := _chosen_classes(model, name, rows)) is not None:
+            columns.append((f"{prefix}class", chosen.tolist()))
+        columns += zip((prefix + title for title in _titles(model, name, rows.shape[1])), rows.T, strict=True)
+    return [title for title, _ in columns], zip(*(values for _, values in columns), strict=True)
+
+
+def _channels_last(model: Model, name: str, array: np.ndarray) -> np.ndarray:
+    return array.transpose(port_of(model.graph, name).inner_shape(tuple(range(array.ndim))))
+
+
+def _chosen_classes(model: Model, name: str, scores: np.ndarray) -> np.ndarray | None:
+    """The likeliest class for each row of ``scores`` ``[..., classes]``, or ``None`` if no one class stands for it."""
+    port, names = port_of(model.graph, name), classes_of(model).get(name, ())
+    several = scores.shape[-1] > 1 and has_independent_classes(port)
+    return likeliest(scores, names) if scores.ndim > 1 and (names or (classifies(port) and not several)) else None
+
+
+def _titles(model: Model, name: str, width: int) -> list[str]:
+    port, names = port_of(model.graph, name), classes_of(model).get(name, ())
+    if names or classifies(port):
+        every = [*names, *map(str, range(len(names), max(width, 2)))]
+        return [f"p({each})" for each in every[-width:]]
+    columns = preparation_of(model).label_columns
+    if [port] == labelled_outputs(model.graph) and len(columns) == width and not columns[0].isdecimal():
+        return list(columns)
+    return ["prediction"] if width == 1 else [f"prediction_{index}" for index in range(width)]

@@ -1,0 +1,77 @@
+"""The base of the steps that read text."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from functional.core.files import decode_text
+from functional.data.cells import fold
+from functional.data.columns import LABEL_NAMES, indices, words_in
+from functional.data.images import list_files
+from functional.data.labels import Words, listed
+from functional.data.raw import Columns, Text, as_files, as_table, as_texts, is_table
+from functional.data.steps import Examples, Reader
+from functional.data.tables import Table
+from functional.graph import Graph
+
+_TEXT_NAMES = ("text", "texts", "sentence", "source", "review", "question", "document")
+
+
+class TextReader(Reader):
+    """Reads texts from wherever they are. A subclass says how they become arrays.
+
+    They may be strings or lists of tokens; a column of a table, beside its labels; the lines of a ``.txt`` file; or
+    the files of a folder, with a folder for each class.
+    """
+
+    def examples(self, texts: list[Text], graph: Graph) -> Examples:
+        """An example for each text."""
+        raise NotImplementedError
+
+    def read(self, raw: Any, graph: Graph, labelled: bool) -> Examples:
+        if isinstance(raw, os.PathLike) and Path(raw).suffix.lower() == ".txt" and not labelled:
+            raw = [line for line in decode_text(Path(raw).read_bytes()).split("\n") if line.strip()]
+        elif isinstance(raw, os.PathLike) and not Path(raw).is_dir():
+            raw = as_table(raw)
+        if isinstance(raw, os.PathLike) or (isinstance(raw, list) and raw and isinstance(raw[0], os.PathLike)):
+            return self._read_files(as_files(raw), graph, labelled)
+        if isinstance(raw, Table | Columns) or (is_table(raw) and (labelled or _has_several_fields(raw))):
+            return self._read_table(raw if isinstance(raw, Columns) else Columns(as_table(raw)), graph, labelled)
+        return self.examples(as_texts(raw), graph)
+
+    def _read_files(self, paths: list[Path], graph: Graph, labelled: bool) -> Examples:
+        files = [file for path in paths for file in (list_files(path) if path.is_dir() else [path])]
+        examples = self.examples([decode_text(file.read_bytes()) for file in files], graph)
+        labels = Words.of_folders(files, paths) if labelled else None
+        return replace(examples, labels=labels, names=list(map(str, files)))
+
+    def _read_table(self, given: Columns, graph: Graph, labelled: bool) -> Examples:
+        table, labels, ignored = given.table, indices(given.table, given.label), indices(given.table, given.ignore)
+        titles = [fold(title) for title in table.header] or [""] * table.width
+        others = [column for column in range(table.width) if column not in labels + ignored]
+        labels = labels or [column for column in others if titles[column] in LABEL_NAMES][:1]
+        others = [column for column in others if column not in labels]
+        found = others if len(others) < 2 else [column for column in others if titles[column] in _TEXT_NAMES]
+        if not found:  # labels and identifiers are seldom sentences
+            found = [column for column in others if _holds_sentences(table, column)]
+        if len(found) != 1:
+            columns = listed(table.header or [str(column) for column in range(table.width)])
+            raise ValueError(
+                f"it is not clear which column of {table.name} holds the texts ({columns}): "
+                "give that column alone, or name the others with --label and --ignore"
+            )
+        labels = labels or [column for column in others if column not in found]
+        if labelled and len(labels) > 1:
+            raise ValueError(f"{table.name} has {len(labels)} columns beside the texts: say which is the --label")
+        examples = self.examples(list(table.texts(found[0])), graph)
+        return replace(examples, labels=words_in(table, labels[0]) if labelled and labels else None)
+
+
+def _has_several_fields(raw: Any) -> bool:
+    return isinstance(raw, list | tuple) or len(getattr(raw, "columns", raw)) > 1
+
+
+def _holds_sentences(table: Table, column: int) -> bool:
+    cells = [row.cells[column] for row in table.rows[:200]]
+    return 2 * sum(len(cell.split()) > 2 for cell in cells) > len(cells)

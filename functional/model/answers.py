@@ -1,0 +1,56 @@
+"""Runs a function of batches over raw examples, so that each gets the answer that it would get alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from functional.data.batch import Batch
+from functional.data.buckets import padding_is_harmless
+from functional.data.steps import Examples
+from functional.model.reading import read_examples, reading_graph
+from functional.model.scaling import normalized
+
+if TYPE_CHECKING:
+    from functional.model import Model
+
+_BATCH_SIZE, _STREAMED_BATCH_SIZE = 256, 32
+
+
+def predict_raw(
+    predict: Callable[..., Any], model: "Model", raw: object, mask: object, names: tuple[str, ...], size: int | None
+) -> tuple[np.ndarray, ...]:
+    """The values of the nodes ``names``, from a ``predict`` that takes arrays."""
+    if mask is not None:
+        raise ValueError("a mask goes with arrays: raw data gets its own")
+    model = normalized(model)
+
+    def run(batch: Batch) -> Any:
+        return predict(model, batch.inputs, mask=batch.input_mask, outputs=names)
+
+    return answer_each(model, read_examples(model, raw, wanted=names), run, size)
+
+
+def answer_each(
+    model: "Model", examples: Examples, run: Callable[[Batch], Sequence[np.ndarray]], size: int | None = None
+) -> tuple[np.ndarray, ...]:
+    """What ``run`` gives for batches of ``size``, joined in the order of the ``examples``. Zeros fill up sequences."""
+    if size is not None and size < 1:
+        raise ValueError(f"batch_size must be at least 1, not {size}")
+    lengths, axis = examples.lengths, np.ndim(model.step)  # an ensemble's members come first
+    size = size or (_STREAMED_BATCH_SIZE if examples.streamed else examples.count if lengths is None else _BATCH_SIZE)
+    unpadded = lengths is not None and not padding_is_harmless(reading_graph(model))
+    order = None if lengths is None else np.argsort(lengths, kind="stable")
+    pieces = replace(examples, unpadded=unpadded).split(size, order)
+    parts = [run(examples.take(rows, None)) for rows in pieces]
+    if len(parts) == 1 and order is None:
+        return tuple(parts[0])
+    results = []
+    for arrays in zip(*parts, strict=True):
+        shape = np.max([y.shape for y in arrays], 0)
+        shape[axis] = examples.count
+        results.append(np.zeros(shape, arrays[0].dtype))
+        for rows, y in zip(pieces, arrays, strict=True):
+            results[-1][tuple(rows if each == axis else slice(n) for each, n in enumerate(y.shape))] = y
+    return tuple(results)

@@ -1,0 +1,106 @@
+"""From a model's scores to the names of classes."""
+
+from collections.abc import Sequence
+from functools import partial
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+from functional.core.layer import Context, Variables
+from functional.core.numerics import Numerics
+from functional.data.batch import Batch, read_batch
+from functional.data.classes import has_independent_classes, likeliest
+from functional.data.port_sizes import classifies
+from functional.data.preparation import classes_of
+from functional.data.steps import Examples
+from functional.graph import Graph
+from functional.graph.ports import Output
+from functional.model.answers import answer_each
+from functional.model.execution import run
+from functional.model.inference import predict
+from functional.model.reading import is_raw, read_examples
+from functional.model.scaling import normalized
+
+if TYPE_CHECKING:
+    from functional.model import Model
+
+
+def classify(
+    model: "Model", inputs: Any, *, mask: Any = None, output: str | None = None, batch_size: int | None = None
+) -> list[Any]:
+    """The likeliest class of each example: its name, or its number if the model has no `classes`.
+
+    A tagger gives a list for each text, with a class for each token. An output whose classes are independent gives
+    a list of those above one half. ``output`` picks one of several; the other arguments are as for `predict`.
+    """
+    if np.ndim(model.step):  # an ensemble
+        members = (jax.tree.map(itemgetter(index), model) for index in range(len(model.step)))
+        return [classify(each, inputs, mask=mask, output=output, batch_size=batch_size) for each in members]
+    port = _classifying_port(model, output)
+    wanted = (port.name, *(port.extras if hasattr(port.loss, "decode") else ()))
+    if not is_raw(model, inputs):
+        examples = Examples.of(model.checker(wanted).inputs(inputs, mask))
+    elif mask is None:
+        examples = read_examples(model := normalized(model), inputs, wanted=wanted)
+    else:
+        raise ValueError("a mask goes with arrays: raw data gets its own")
+    (scores,) = answer_each(model, examples, lambda batch: [_scores(model, port, wanted, batch)], batch_size)
+    steps = _real_steps(model.graph, examples, scores.shape[1]) if scores.ndim == 3 else None
+    rows = scores if steps is None else [row[own] for row, own in zip(scores, steps, strict=True)]
+    if np.isnan(scores).any() and (wrong := [index for index, row in enumerate(rows) if np.isnan(row).any()]):
+        raise ValueError(f"the scores of example {wrong[0]} are NaN: look for a missing value in its inputs")
+    names = classes_of(model).get(port.name, ())
+    if has_independent_classes(port) and scores.shape[-1] > 1:
+        return [_present(row, names) for row in rows]
+    return likeliest(scores, names).tolist() if steps is None else [likeliest(row, names).tolist() for row in rows]
+
+
+def _classifying_port(model: "Model", output: str | None) -> Output:
+    ports = [port for port in model.graph.outputs if port.name == output or (output is None and port.predicted)]
+    if found := [port for port in ports if classifies(port) or port.name in classes_of(model)]:
+        return found[0]
+    which = "no output" if output is None else f"no output {output!r}"
+    raise ValueError(f"this model has {which} that scores classes: use predict, or name them with with_classes")
+
+
+def _scores(model: "Model", port: Output, wanted: tuple[str, ...], batch: Batch) -> np.ndarray:
+    """With the classes last. Where the loss chooses a whole path of classes, that path's scores are 1."""
+    if hasattr(port.loss, "decode"):
+        with model.numerics.scope():
+            checked = model.checker(wanted).inputs(batch.inputs, batch.input_mask)
+            return np.asarray(_best_path(model.graph, model.numerics, port, model.params, model.statistics, checked))
+    y: np.ndarray = predict(model, batch.inputs, mask=batch.input_mask, outputs=port.name)
+    return y[:, None] if y.ndim == 1 else y.transpose(port.inner_shape(tuple(range(y.ndim))))
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _best_path(
+    graph: Graph, numerics: Numerics, port: Any, params: Variables, statistics: Variables, batch: Batch
+) -> jax.Array:
+    feed, wanted = read_batch(graph, batch), (port.name, *port.extras)
+    z, *extras = run(
+        graph, params, statistics, feed.inputs, Context(feed.size), wanted, numerics=numerics
+    ).signals.values()
+    return jax.nn.one_hot(port.loss.decode(*z, *extras), z.value.shape[-1]) + 0 * z.value  # NaN stays NaN
+
+
+def _real_steps(graph: Graph, examples: Examples, steps: int) -> Sequence[Any] | None:
+    """For each example, the steps of the output that are no padding, if it has the steps of the input."""
+    if examples.token_steps is not None:
+        return [list(own) for own in examples.token_steps]
+    if examples.lengths is not None:
+        return [slice(length) for length in examples.lengths]
+    if examples.streamed:
+        return None
+    batch = examples.take(np.arange(examples.count), None)
+    mask = list(read_batch(graph, batch._replace(labels={})).inputs.values())[-1].mask
+    return list(np.asarray(mask) != 0) if mask is not None and mask.shape == (examples.count, steps) else None
+
+
+def _present(scores: np.ndarray, names: tuple[str, ...]) -> list[Any]:
+    if scores.ndim > 1:
+        return [_present(row, names) for row in scores]
+    ids = np.flatnonzero(scores[: len(names) or None] > 0.5).tolist()
+    return [names[index] for index in ids] if names else ids

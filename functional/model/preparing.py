@@ -1,0 +1,238 @@
+"""From raw data and the names of classes to the batches that train or measure a model."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from functional.data.batch import Batch
+from functional.data.buckets import padding_is_harmless
+from functional.data.classes import Lists, as_labels, find_order
+from functional.data.labelling import Labels, by_port, reconstructs, with_labels
+from functional.data.labels import Words, listed
+from functional.data.port_sizes import classifies, label_width, labelled_outputs, size_of
+from functional.data.preparation import classes_of, nameable_outputs, preparation_of
+from functional.data.raw import Columns, as_table, holds_objects, is_frame
+from functional.data.steps import Examples, Reader, Writer, pick, warn
+from functional.data.tables import Table
+from functional.model.objective import loss_nodes
+from functional.model.reading import is_raw, is_trained, read_examples, reading_graph
+from functional.model.scaling import held_scalings, normalized, scalings_of, warn_of_held_scaling, with_scaling
+
+if TYPE_CHECKING:
+    from functional.model import Model
+
+_SHORT = 64  # steps, up to which it is cheaper to pad every sequence alike than to compile for several lengths
+
+
+def prepare(model: "Model", raw: Any, labels: Any = None) -> Batch:
+    """The `Batch` that the model's graph would get for ``raw``: strings, a table or paths. Arrays stay as they are.
+
+    Scaling is part of the graph, so it is not yet applied.
+
+    Args:
+        model: The model, with its steps and classes.
+        raw: Whatever `predict` takes.
+        labels: Names or numbers; lists of tags; or the texts that the model is to write.
+    """
+    if not (is_raw(model, raw) or holds_objects(labels)):
+        return Batch(raw, labels)
+    if is_raw(model, raw):
+        warn_of_held_scaling(model, "this batch is unscaled")
+    examples = read_examples(model, raw) if labels is None else labelled(model, Batch(raw, labels))[1]
+    whole = examples.take(np.arange(examples.count), None)
+    ports = (model.graph.inputs, labelled_outputs(model.graph)) * 2
+    fields = (by_port(field, among) for field, among in zip(whole, ports, strict=True))
+    return Batch(*(
+        next(iter(field.values())) if len(field) == len(among) == 1 else field or None
+        for field, among in zip(fields, ports, strict=True)
+    ))  # fmt: skip
+
+
+def with_classes(model: "Model", names: Iterable[object], output: str | None = None) -> "Model":
+    """This model with ``names`` for the classes, in their order, of ``output`` or of the first output that they fit."""
+    if isinstance(names, str | set | frozenset | Mapping):
+        raise TypeError(f"classes must be a list of names in the order of the model's outputs, not {names!r:.60}")
+    given, graph = tuple(map(str, names)), reading_graph(model)
+    ports = sorted(nameable_outputs(graph), key=lambda port: not classifies(port))
+    if not (counts := {p.name: max(label_width(graph, p) or len(given), 2) for p in ports if output in (None, p.name)}):
+        raise ValueError(f"there is no output {output!r} that could have classes")
+    fitting = [name for name, count in counts.items() if count == len(set(given) - {""}) == len(given)]
+    if not fitting:
+        wanted = " or ".join(map(str, counts.values()))
+        raise ValueError(f"the classes (--classes) must be {wanted} different names; these are: {listed(given)}")
+    return named(model, classes_of(model) | {fitting[0]: given})
+
+
+def inheriting(model: "Model", old: "Model", fresh: Iterable[str] = ()) -> "Model":
+    """An edited ``model`` with the preparation of ``old``, less that of outputs which are new, resized or ``fresh``."""
+    model = model.replace(attachments=old.attachments)
+    (inputs, outputs), classes = scalings_of(old.graph), classes_of(old)
+    if not (inputs or outputs or classes):
+        return model
+    before, after = ({p.name: label_width(g, p) for p in g.outputs} for g in map(reading_graph, (old, model)))
+    kept = {name for name, _ in before.items() & after.items()} - set(fresh)
+    own_inputs, own_outputs = scalings_of(model.graph)
+    inputs = {port.name: inputs[port.name] for port in model.graph.inputs if port.name in inputs} | own_inputs
+    model = with_scaling(model, inputs, {name: outputs[name] for name in kept & outputs.keys()} | own_outputs)
+    return named(model, {name: classes[name] for name in kept & classes.keys()}) if classes else model
+
+
+def named(model: "Model", classes: dict[str, tuple[str, ...]]) -> "Model":
+    """``model`` with just these classes, by output."""
+    every = tuple(classes.get(port.name, ()) for port in nameable_outputs(model.graph))
+    return model.attach(replace(preparation_of(model), classes=every if any(every) else ()))
+
+
+def for_training(model: "Model", data: Any, *, whole: bool = True) -> tuple["Model", Any]:
+    """The model with what it learns from ``data``, and that as arrays or `Examples`. Batches are left for their turn.
+
+    Unless the data is ``whole``, as opposed to one process's share, nothing may be learnt from it.
+    """
+    if isinstance(data, Examples):
+        return model, _arrays_if_small(data)
+    if whole and _is_list_of_pairs(data):
+        model = _learn_from_batches(model, [Batch(*pair) for pair in data])
+    batch = _as_raw_batch(model, data)
+    if batch is None or not is_raw(model, batch.inputs):
+        warn_of_held_scaling(model, "it is trained on these arrays as they are")
+        model = _with_columns(model, data)
+    elif held_scalings(model):
+        warn("the model's normaliser is now in its graph, so the trained model takes arrays unscaled too")
+        model = normalized(model)
+    if batch is None:
+        return model, data
+    model, examples = labelled(model, batch, learn=whole)
+    return model, _arrays_if_small(examples)
+
+
+def for_evaluation(model: "Model", data: Any) -> tuple["Model", Any]:
+    """As `for_training`, but nothing is learnt, and no sequence is padded where that could change a number."""
+    if (batch := _as_raw_batch(model, data)) is not None:
+        model, data = labelled(normalized(model) if is_raw(model, batch.inputs) else model, batch)
+    if not isinstance(data, Examples):
+        return model, data
+    if data.lengths is not None and not padding_is_harmless(reading_graph(model)):
+        return model, replace(data, unpadded=True)
+    return model, _arrays_if_small(data)
+
+
+def as_arrays(model: "Model", data: Any) -> Any:
+    """One batch, prepared if it needs that."""
+    if (batch := _as_raw_batch(model, data)) is None:
+        return data
+    if is_raw(model, batch.inputs):
+        warn_of_held_scaling(model, "this batch is unscaled")
+    examples = labelled(model, batch)[1]
+    return examples.take(np.arange(examples.count), None)
+
+
+def labelled(model: "Model", batch: Batch, *, learn: bool = False) -> tuple["Model", Examples]:
+    """The examples of a batch of raw data or names, with their labels. To ``learn`` is to keep what they show."""
+    if not is_raw(model, batch.inputs):
+        arrays = model.checker(loss_nodes(model.graph)).inputs(batch.inputs, batch.input_mask)
+        examples = Examples.of(arrays._replace(label_mask=_masks(model, batch.label_mask)))
+    elif batch.input_mask is not None or batch.label_mask is not None:
+        raise ValueError("masks go with arrays: raw data gets its own")
+    else:
+        examples = read_examples(model, batch.inputs, labelled=batch.labels is None)
+    fresh = learn and not is_trained(model)
+    model = _keeping(model, examples) if learn and is_raw(model, batch.inputs) else model
+    given = examples.labels if batch.labels is None else batch.labels
+    model, labels = _learn_labels(model, given, fresh=fresh)
+    if examples.kept is not None and batch.labels is not None:
+        labels = {name: _kept(each, examples) for name, each in labels.items()}
+    graph = reading_graph(model)
+    if (writer := model.attachment(Writer)) and given is not None and not labels:
+        return model, writer.teach(examples, given, graph)
+    return model, with_labels(examples, labels, graph, classes_of(model))
+
+
+def _learn_labels(model: "Model", given: Any, *, fresh: bool) -> tuple["Model", Labels]:
+    """The labels by output, and the model with classes for them. Texts for the model to write are left out."""
+    graph = reading_graph(model)
+    if (writer := model.attachment(Writer)) and holds_objects(given):
+        return model.attach(writer.learn(given, graph)) if fresh else model, {}
+    ports = labelled_outputs(graph)
+    labels = {name: as_labels(each) for name, each in by_port(given, ports).items()}
+    for port in (port for port in ports if port.name in labels and port.name not in classes_of(model)):
+        each, width = labels[port.name], label_width(graph, port)
+        if not isinstance(words := each.words if isinstance(each, Lists) else each, Words):
+            continue
+        if words.order and reconstructs(graph, port) and not classifies(port):  # the folders only sort its images
+            del labels[port.name]
+        elif words.exact and not classifies(port) and width == 1:
+            raise ValueError(f"{words.place(0)}: the output {port.name!r} takes numbers, not {words.texts[0]!r}")
+        elif names := find_order(words, port, width, fresh=fresh):
+            model = named(model, classes_of(model) | {port.name: names})
+    return model, labels
+
+
+def _learn_from_batches(model: "Model", batches: list[Batch]) -> "Model":
+    if holds_objects(batches[0].labels) and len(labelled_outputs(model.graph)) == 1:
+        joined = [label for batch in batches for label in batch.labels]
+        model = _learn_labels(model, joined, fresh=not is_trained(model))[0]
+    return _keeping(model, read_examples(model, batches[0].inputs)) if is_raw(model, batches[0].inputs) else model
+
+
+def _keeping(model: "Model", examples: Examples) -> "Model":
+    """``model`` with what the examples showed, and with the size of images that it leaves open."""
+    for learnt in examples.learnt:
+        model = model.attach(learnt)
+    port = model.graph.inputs[0]
+    if examples.lengths is not None or size_of(port):
+        return model
+    shape = np.shape(examples.take(np.arange(1), None).inputs.get(port.name))[1:]
+    return model.attach(replace(preparation_of(model), input_shape=shape)) if len(shape) > 2 else model
+
+
+def _kept(labels: Any, examples: Examples) -> Any:
+    picked = pick(labels, np.asarray(examples.kept))
+    return Lists(picked) if isinstance(labels, Lists) else picked
+
+
+def _masks(model: "Model", masks: Any) -> dict[str, Any]:
+    return {name: np.asarray(mask) for name, mask in by_port(masks, labelled_outputs(model.graph)).items()}
+
+
+def _as_raw_batch(model: "Model", data: Any) -> Batch | None:
+    """``data`` as one batch, if it is one and its inputs or its labels need steps."""
+    if isinstance(data, os.PathLike | Table | Columns | dict) or is_frame(data):
+        return Batch(data)
+    if isinstance(data, list) and data and isinstance(data[0], os.PathLike | dict):
+        return Batch(data)
+    if not _is_pair(data):
+        return None
+    batch = Batch(*data)
+    return batch if is_raw(model, batch.inputs) or holds_objects(batch.labels) else None
+
+
+def _is_pair(data: Any) -> bool:
+    if isinstance(data, list):
+        return (
+            len(data) == 2 and not isinstance(data[0], tuple) and (hasattr(data[0], "shape") or holds_objects(data[0]))
+        )
+    return isinstance(data, Batch) or (isinstance(data, tuple) and len(data) == 2 and not isinstance(data[0], Batch))
+
+
+def _is_list_of_pairs(data: Any) -> bool:
+    return isinstance(data, list) and bool(data) and isinstance(data[0], tuple) and _is_pair(data[0])
+
+
+def _with_columns(model: "Model", data: Any) -> "Model":
+    """A model that is trained on a data frame of numbers finds those columns by name from then on."""
+    if not (_is_pair(data) and is_frame(data[0])) or model.attachment(Reader) or held_scalings(model):
+        return model
+    table = as_table(data[0])
+    if len(table.by_name) != table.width or "" in table.by_name or model.graph.inputs[0].shape != (table.width,):
+        return model
+    return model.attach(replace(preparation_of(model), feature_columns=table.header))
+
+
+def _arrays_if_small(examples: Examples) -> Batch | Examples:
+    lengths = [0] if examples.lengths is None else examples.lengths
+    if examples.streamed or max(lengths) > max(_SHORT, 4 * np.mean(lengths)):
+        return examples
+    return examples.take(np.arange(examples.count), None)
