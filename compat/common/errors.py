@@ -1,7 +1,7 @@
 """What a conversion reports."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +14,18 @@ class ConversionWarning(UserWarning):
     """A conversion ignored, assumed or changed something."""
 
 
-def warn(message: str) -> None:
+class KnownDifference(ConversionWarning):
+    """A number knowingly departs from the original's: in these ``layers``, or else anywhere.
+
+    It is a gradient or an update, unless the difference is ``in_outputs``.
+    """
+
+    def __init__(self, message: str, layers: Sequence[str] = (), *, in_outputs: bool = False) -> None:
+        super().__init__(message)
+        self.layers, self.in_outputs = tuple(layers), in_outputs
+
+
+def warn(message: str | ConversionWarning) -> None:
     """Issue a `ConversionWarning` that points at the first caller outside this package."""
     import inspect
 

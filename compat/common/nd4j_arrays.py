@@ -52,6 +52,16 @@ def is_array(head: bytes) -> bool:
         return False
 
 
+def is_flagged_by_columns(head: bytes) -> bool:
+    """Whether the array that starts with ``head`` has the order flag 'f'. It says who wrote a vector, and no more."""
+    return is_array(head) and not head.startswith(b"\0\0") and read_values(io.BytesIO(head))[-1] == ord("f")
+
+
+def read_values(stream: IO[bytes]) -> np.ndarray:
+    """The next buffer in ``stream``."""
+    return _read_buffer(stream, read_bytes(stream, 2))
+
+
 def read_array(stream: IO[bytes]) -> np.ndarray:
     """The next array in ``stream``: writable, in native byte order and in the type that was stored."""
     start = read_bytes(stream, 2)
@@ -65,7 +75,7 @@ def read_array(stream: IO[bytes]) -> np.ndarray:
         shape, strides = layout[1 : rank + 1].tolist(), layout[rank + 1 : 2 * rank + 1].tolist()
         if rank == 0 and layout[-3] & _EMPTY:
             shape, strides = [0], [1]
-    return _arrange(_read_buffer(stream, read_bytes(stream, 2)), shape, strides)
+    return _arrange(read_values(stream), shape, strides)
 
 
 def write_array(stream: IO[bytes], array: ArrayLike) -> None:

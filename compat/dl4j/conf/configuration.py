@@ -4,18 +4,18 @@ import json
 from collections import Counter, deque
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
-from compat.common.errors import ConversionError, located, warn
+from compat.common.errors import ConversionError, KnownDifference, located, warn
 from compat.common.limits import enforce
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
 from compat.dl4j.layers.preprocessors import InputPreProcessor
 from compat.dl4j.layers.vertices import GraphVertex
 from compat.dl4j.parts.input_types import InputType
-from compat.dl4j.schema.dialects import all_entries, parse, to_yaml
+from compat.dl4j.schema.dialects import parse, to_yaml, writer_of
 from compat.dl4j.schema.enums import BackpropType, DataType, LearningRatePolicy, OptimizationAlgorithm
 from compat.dl4j.schema.javalike import JavaList
 from compat.dl4j.schema.records import Record, option
-from compat.dl4j.schema.releases import NEWEST, RELEASES, Release, release_named, release_of_keys
+from compat.dl4j.schema.releases import NEWEST, Release, release_named
 
 Kind = TypeVar("Kind", bound="Document")
 
@@ -386,17 +386,9 @@ def read_document(kind: type[Kind], data: dict[str, Any], version: str | None = 
     expected = next(name for name in ("confs", "vertices", "layer") if name in kind.fields)
     if expected not in data:
         raise ConversionError(f"this is not a {kind.__name__}: it has no {expected!r}")
-    entries = list(all_entries(data))
-    keys = {key for key, _ in entries}
-    if keys & {"layerFactory", "weightShape"}:
-        raise ConversionError("this was written before DL4J 0.4, when layers had no settings; it is not supported")
-    wrapped = [value for key, value in entries if key == "layer" and isinstance(value, dict) and "@class" not in value]
-    keys |= {f"layer.{key}" for layer in wrapped for body in layer.values() if isinstance(body, dict) for key in body}
-    writer = NEWEST if "trainedAs" in data else release_of_keys(keys, bool(wrapped))
+    writer = writer_of(data)
     if writer.dialect == "shared rate":
-        warn("before 0.4-rc3.5 some updaters ignored their settings; training here follows 0.5.0's formulas")
-    if writer.pipeline == "beta3" and ("legacyBatchScaledL2", True) in entries:
-        writer = RELEASES["1.0.0-beta3-legacy" + ("" if data.get("legacyBatchScaledL2") else "-score")]
+        warn(KnownDifference("before 0.4-rc3.5 some updaters ignored their settings; here they follow them"))
     document = kind.from_json(data)
     chosen = version or data.get("trainedAs")
     release = writer if chosen is None else release_named(chosen)

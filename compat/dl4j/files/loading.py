@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from compat.common.errors import ConversionError, located, warn
-from compat.common.nd4j_arrays import read_array, write_array
+from compat.common.errors import ConversionError, KnownDifference, located, warn
+from compat.common.nd4j_arrays import is_flagged_by_columns, read_array, write_array
 from compat.common.sources import Readable, SourceFile
 from compat.dl4j.conf.configuration import NetworkConfiguration, read_network
 from compat.dl4j.data.normalizer_files import read_normalizer, write_normalizer
@@ -17,17 +17,19 @@ from compat.dl4j.data.normalizers import Normalizer
 from compat.dl4j.data.stored_scaling import normalizer_for
 from compat.dl4j.files.archives import CONFIGURATION, Archive, open_archive
 from compat.dl4j.files.objects import StoredObjects
+from compat.dl4j.files.early_state import read_early_state
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Wiring
 from compat.dl4j.lowering.models import Origin, to_model, to_optimizer
 from compat.dl4j.lowering.parameters import FlatLayout
-from compat.dl4j.schema.dialects import parse
+from compat.dl4j.schema.dialects import parse, writer_of
 from compat.dl4j.schema.enums import DTYPES
-from compat.dl4j.schema.releases import NEWEST, Release, release_named
+from compat.dl4j.schema.releases import NEWEST, RELEASES, Release, release_named
 from functional import Model
 from functional.core.files import decode_text, replacing
 
 _PARAMETERS, _STATE, _NORMALIZER = "coefficients.bin", "updaterState.bin", "normalizer.bin"
+_EARLY_STATE = "updater.bin"
 _JAVA_OBJECT = b"\xac\xed"
 _JSON_KEYS = re.compile(
     r'(?:\s*//[^\n]*\n)*\s*\{.*"(confs|vertices|networkInputs|defaultConfiguration|backpropType)"\s*:', re.DOTALL
@@ -150,16 +152,18 @@ def _warn_of_changed_meaning(conf: NetworkConfiguration) -> None:
         warn(f"this model trains as DL4J {conf.release.name} did; DL4J will go on training the zip by its newest rules")
     held = ((step.name, step.vertex.held_layer) for step in conf.topology().steps)
     if changed := [name for name, layer in held if layer and _behaves_differently(layer, conf.release)]:
-        warn(f"DL4J {NEWEST.name} treats masks, padding or windows in {changed} differently from {conf.release.name}")
+        warn(f"DL4J {NEWEST.name} treats masks, windows or slopes in {changed} differently from {conf.release.name}")
 
 
 def _load_archive(
     archive: Archive, given: Any, version: str | None, with_state: bool, options: dict[str, Any]
 ) -> Model:
+    with archive.open(CONFIGURATION) as stream:
+        text = decode_text(stream.read())
     if given is None and "noParams.marker" not in archive.names:
         given = _read_entry(archive, _PARAMETERS)
-    with archive.open(CONFIGURATION) as stream:
-        conf, writer = _read_configuration(decode_text(stream.read()), version, given)
+        version = version or _early_writer(archive, text)
+    conf, writer = _read_configuration(text, version, given)
     model = to_model(_typed_like(conf, given), weights=given, stored_by=writer, **options)
     flat = FlatLayout(conf, writer)
     if given is None and flat.size:
@@ -170,9 +174,14 @@ def _load_archive(
         if state.size == flat.state_size:
             model = flat.with_state(model, state)
         else:  # as when the updater was changed before saving; the weights are good all the same
-            warn(f"{_STATE} has {state.size:,} values where the updaters keep {flat.state_size:,}; they start afresh")
-    if "updater.bin" in archive.names:
-        warn("skipped updater.bin: serialised Java objects are never decoded")
+            misfit = f"{_STATE} has {state.size:,} values where the updaters keep {flat.state_size:,}"
+            warn(KnownDifference(f"{misfit}; they start afresh"))
+    elif with_state and _EARLY_STATE in archive.names:
+        try:
+            with archive.open(_EARLY_STATE) as stream:
+                model = flat.with_some_state(model, read_early_state(stream.read(), conf))
+        except ConversionError as error:
+            warn(KnownDifference(f"{error}; the updaters start afresh"))
     if _NORMALIZER in archive.names:
         with archive.open(_NORMALIZER) as stream:
             content = stream.read()
@@ -195,14 +204,29 @@ def with_normalizer(model: Model, normalizer: Normalizer, version: str | None = 
     return model.attach(normalizer.follow(release).stored)
 
 
+def _early_writer(archive: Archive, text: str) -> str | None:
+    """Three releases write 0.5.0's JSON, and the rest of the zip tells them apart."""
+    with archive.open(_PARAMETERS) as stream:
+        is_flattened = is_flagged_by_columns(stream.read(1024))  # later ones store the vector that the layers view
+    marks = {"0.4-rc3.9": is_flattened, "0.4.0": _EARLY_STATE in archive.names}
+    writer = next((name for name, present in marks.items() if present), None)
+    return writer if writer and writer_of(parse(text)).name == "0.5.0" else None
+
+
 def _read_configuration(text: str, version: str | None, weights: Any) -> tuple[NetworkConfiguration, Release]:
     data = parse(text)
     conf, writer = read_network(data, version)
-    if weights is not None and not writer.order_is_known:
-        raise ConversionError(
+    if weights is not None and writer_of(data).stores_by_rows:
+        orders = (
             "before 0.4-rc3.4 the order of saved weights depended on ND4J's back end, which the file does not name: "
-            "pass version='0.4-rc3.4' to read them by columns, and check the predictions"
+            "version='0.4-rc3.3' reads them by rows, as nd4j-x86 stored them, and version='0.4-rc3.4' by columns, as "
+            "nd4j-jblas did. Check the predictions"
         )
+        if not version or conf.release.dialect != writer.dialect:
+            raise ConversionError(orders)
+        warn(orders)
+    if weights is not None and weights.size != FlatLayout(conf, writer).size:
+        return conf, _storing_release(conf, weights.size, version) or writer
     if version or "trainedAs" in data or writer != NEWEST or weights is None or weights.ndim == 1:
         return conf, writer
     # The releases that store the vector as a row write the same JSON, yet differ in how some layers read it.
@@ -216,6 +240,19 @@ def _read_configuration(text: str, version: str | None, weights: Any) -> tuple[N
             )
     conf.trainedAs = "1.0.0-M2"  # the newest of them
     return conf, writer
+
+
+def _storing_release(conf: NetworkConfiguration, size: int, version: str | None) -> Release | None:
+    """For weights of another ``size`` than the configuration's writer stores: ``version``, if that explains it."""
+    fitting = [release for release in RELEASES.values() if FlatLayout(conf, release).size == size]
+    if version and conf.release in fitting:
+        return conf.release
+    if fitting:
+        raise ConversionError(
+            f"there are {size:,} parameters, which is what DL4J {fitting[-1].name} to {fitting[0].name} stored for "
+            f"this network: name the release that wrote them, as in version={fitting[0].name!r}"
+        )
+    return None
 
 
 def _behaves_differently(layer: Layer, release: Release) -> bool:

@@ -8,18 +8,18 @@ import functional
 from compat.common.errors import ConversionError
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring, traced_type
 from compat.dl4j.layers.preprocessors import InputPreProcessor, preprocessor_between
-from compat.dl4j.parts.activations import ActivationELU, ActivationRReLU
+from compat.dl4j.parts.activations import ActivationELU, ActivationRReLU, ReLUWithLeakyGradient
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.parts.noise import NoisyWeights, RandomizedReLU
 from compat.dl4j.parts.outer_layers import Composed
 from compat.dl4j.parts.regularization import LayerConstraint
 from compat.dl4j.parts.settings import Settings
 from compat.dl4j.parts.slots import Slot
-from compat.dl4j.parts.updaters import IUpdater, NoOp, Sgd
+from compat.dl4j.parts.updaters import Adam, IUpdater, NoOp, Sgd
 from compat.dl4j.schema.enums import is_channels_first
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional.activations import Activation, Identity
+from functional.activations import Activation, Identity, LeakyReLU
 from functional.graph.ports import Port
 from functional.initializers import Constant
 from functional.regularizers import Constraint, Penalty
@@ -36,6 +36,7 @@ class Layer(Settings, family="layer", package=LAYERS):
         layout_field: The field that holds its data format, if it has one.
         kept_settings: Which of the inherited `Settings` mean something to it; ``None`` for all.
         activates_last: Whether its node ends with the activation, as opposed to using it inside or leaving it out.
+        reads_leaky_alpha: Whether it is one of the layers that `Release.loses_leaky_slope` speaks of.
     """
 
     layerName: str | None = option(None, "name")
@@ -45,6 +46,7 @@ class Layer(Settings, family="layer", package=LAYERS):
     layout_field: ClassVar[str | None] = None
     kept_settings: ClassVar[tuple[str, ...] | None] = None
     activates_last: ClassVar[bool] = True
+    reads_leaky_alpha: ClassVar[bool] = False
 
     # These run the layer, so networks/single_layers.py supplies them.
     instantiate: ClassVar[Callable[..., object]]
@@ -161,11 +163,16 @@ class Layer(Settings, family="layer", package=LAYERS):
         is_plain = self.activationFn is not None and not isinstance(self.activationFn, ActivationRReLU)
         return self.activationFn.lower() if is_plain and self.activationFn else Identity()
 
+    def in_release(self, activation: Activation, release: Release) -> Activation:
+        """What becomes of ``activation`` in this layer of ``release``."""
+        is_leaky = release.loses_leaky_slope and isinstance(activation, LeakyReLU)
+        return ReLUWithLeakyGradient() if is_leaky and self.reads_leaky_alpha else activation
+
     def affine_options(self, wiring: Wiring, inward: float, outward: float, *shape: int) -> dict[str, Any]:
         """The arguments that `functional`'s affine layers share, given the fans."""
         weight_init = wiring.initializer(self.weightInitFn, inward, outward, *shape)
         return {
-            "activation": self.activation(),
+            "activation": self.in_release(self.activation(), wiring.release),
             "weight_init": weight_init,
             "bias_init": Constant(self.biasInit or 0.0),
         }
@@ -214,6 +221,8 @@ class Layer(Settings, family="layer", package=LAYERS):
         """What DL4J gets wrong when it trains this layer."""
         is_scaled_elu = isinstance(self.activationFn, ActivationELU) and self.activationFn.alpha != 1
         own = ["leaves alpha out of ELU's slope"] if is_scaled_elu else []
+        if isinstance(self.iUpdater, Adam) and not release.counts_iterations:
+            own.append(f"{release.name} never counts its updates, so that Adam all but stands still")
         return [*own, *(self.parts[0].defects(release) if self.parts else ())]
 
     def training_options(self, wiring: Wiring) -> dict[str, Any]:
@@ -236,6 +245,10 @@ class Layer(Settings, family="layer", package=LAYERS):
 
     def projections(self, slots: tuple[Slot, ...], release: Release) -> tuple[Constraint, ...]:
         return tuple(constraint.lower(slots, release) for constraint in self.constraints or ())
+
+    def is_normalised(self, release: Release) -> bool:
+        """Whether ``release`` applies its gradient normalisation."""
+        return all(part.is_normalised(release) for part in self.parts)
 
     def updater_for(self, slot: Slot) -> IUpdater:
         settings = self.governor(slot)

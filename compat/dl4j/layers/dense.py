@@ -67,6 +67,8 @@ class NormalizedDense(layers.Dense):
 class DenseLayer(AffineLayer, wrapper="dense"):
     hasLayerNorm: bool = False
 
+    reads_leaky_alpha = True
+
     def slots(self, release: Release) -> tuple[Slot, ...]:
         return (*super().slots(release), *([row("g", "gain", self.nOut, "weight")] if self.hasLayerNorm else []))
 

@@ -76,7 +76,11 @@ class Wiring:
     recomputes_state: bool = False
     sketch: bool = False
     imposes_mask: bool = False
-    """Within a MaskZeroLayer, which is the only way that DL4J's LSTM layers come to see a mask."""
+    """Within a MaskZeroLayer or a LastTimeStep, which are the only ways that DL4J's LSTM layers come to see a mask."""
+    reads_last_step: bool = False
+    """Within a LastTimeStep."""
+    frozen: bool = False
+    """Within a frozen layer."""
     nodes: list[Node] = field(default_factory=list)
     outputs: dict[str, Output] = field(default_factory=dict)
     edges: dict[str, Edge] = field(default_factory=dict)

@@ -8,13 +8,22 @@ import jax.numpy as jnp
 from jax import Array
 
 import functional
-from compat.common.errors import ConversionError, warn
+from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.dense import AffineLayer, ShapeKeepingLayer
 from compat.dl4j.layers.graph_draft import Edge, Wiring
-from compat.dl4j.parts.activations import ActivationIdentity
+from compat.dl4j.parts.activations import ActivationIdentity, ActivationLReLU
 from compat.dl4j.parts.input_types import InputType
-from compat.dl4j.parts.losses import ILossFunction, LossMCXENT, LossMSE, RecordLoss
+from compat.dl4j.parts.losses import (
+    ILossFunction,
+    LossBinaryXENT,
+    LossKLD,
+    LossMCXENT,
+    LossMSE,
+    LossNegativeLogLikelihood,
+    LossPoisson,
+    RecordLoss,
+)
 from compat.dl4j.parts.slots import Slot
 from compat.dl4j.parts.updaters import IUpdater, NoOp
 from compat.dl4j.schema.enums import CNN2DFormat, CNN3DFormat, RNNFormat
@@ -55,6 +64,23 @@ class ReportedAsMean(LossWrapper):
         return with_gradient_of(losses / len(losses), losses)
 
 
+@dataclass(frozen=True)
+class HalfTheSum(LossWrapper):
+    """A mean over the outputs, made into half their sum, which is what MSE was up to 0.5.0."""
+
+    def __call__(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Array:
+        return self.loss(z, labels, activation, *extras) * (z.shape[-1] / 2)
+
+
+@dataclass(frozen=True)
+class AsIfSoftmax(LossWrapper):
+    """A cross-entropy whose gradient is ``activation(z) - labels`` for every activation, as up to 0.5.0."""
+
+    def __call__(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Array:
+        slope = jax.lax.stop_gradient(masked(activation(z) - labels.value, labels.mask))
+        return with_gradient_of(self.loss(z, labels, activation, *extras), (slope * z).reshape(len(z), -1).sum(1))
+
+
 class ScoredLayer(Layer, abstract=True):
     """A layer with a loss.
 
@@ -84,10 +110,14 @@ class ScoredLayer(Layer, abstract=True):
         return Identity()
 
     def loss(self, wiring: Wiring) -> Loss:
-        if wiring.release.first_formulas and isinstance(self.lossFn, LossMSE):
-            warn(f"DL4J {wiring.release.name} halved the squared error and did not average it over the outputs; "
-                 "training here follows the later releases")  # fmt: skip
         return self.lossFn.lower()
+
+    def defects(self, release: Release) -> list[str]:
+        is_wrong = release.misderives_binary_loss and isinstance(self.lossFn, LossBinaryXENT)
+        is_wrong |= release.first_formulas and isinstance(self.lossFn, LossKLD | LossPoisson)
+        leaks = release.loses_leaky_slope and self.reads_leaky_alpha and isinstance(self.activationFn, ActivationLReLU)
+        found = {f"{release.name} misderives this loss": is_wrong, "scores another leaky slope than it predicts": leaks}
+        return [*super().defects(release), *(defect for defect, present in found.items() if present)]
 
     def sums_score(self, release: Release) -> bool:
         """Whether ``miniBatch(false)`` stops the division of the score, as it does that of the gradient."""
@@ -98,7 +128,7 @@ class ScoredLayer(Layer, abstract=True):
         loss = self.loss(wiring)
         return Output(
             name,
-            (self.activationFn or ActivationIdentity()).lower(),
+            self.in_release((self.activationFn or ActivationIdentity()).lower(), wiring.release),
             loss if wiring.mini_batch or self.sums_score(wiring.release) else ReportedAsMean(loss),
             channels_first=z.channels_first,
             reduction="examples" if wiring.mini_batch else "sum",
@@ -119,7 +149,10 @@ class BaseOutputLayer(ScoredLayer, AffineLayer, abstract=True):
 
     def loss(self, wiring: Wiring) -> Loss:
         loss = super().loss(wiring)
-        return replace(loss, masks_input=True) if isinstance(loss, RecordLoss) else loss
+        loss = replace(loss, masks_input=True) if isinstance(loss, RecordLoss) else loss
+        first = {LossMSE: HalfTheSum, LossMCXENT: AsIfSoftmax, LossNegativeLogLikelihood: AsIfSoftmax}
+        kind = first.get(type(self.lossFn)) if wiring.release.first_formulas else None
+        return loss if kind is None else kind(loss)
 
     def sums_score(self, release: Release) -> bool:
         return release.sums_score_without_minibatch
@@ -129,7 +162,7 @@ class BaseOutputLayer(ScoredLayer, AffineLayer, abstract=True):
 
 
 class OutputLayer(BaseOutputLayer, wrapper="output"):
-    masks_output = True
+    masks_output, reads_leaky_alpha = True, True
 
 
 class RnnOutputLayer(BaseOutputLayer, wrapper="rnnoutput"):
@@ -155,7 +188,7 @@ class BaseLossLayer(ScoredLayer, ShapeKeepingLayer, abstract=True):
 
 
 class LossLayer(BaseLossLayer, wrapper="loss"):
-    rank, masks_output = 2, True
+    rank, masks_output, reads_leaky_alpha = 2, True, True
 
     def defaults(self, release: Release) -> dict[str, Any]:
         return {"activationFn": "identity"}

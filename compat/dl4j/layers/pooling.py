@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import functional
-from compat.common.errors import ConversionError
+from compat.common.errors import ConversionError, KnownDifference, warn
 from compat.dl4j.layers.base import NoParamLayer
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
-from compat.dl4j.layers.preprocessors import InputPreProcessor, preprocessor_between
+from compat.dl4j.layers.preprocessors import InputPreProcessor, UnfoldTime, preprocessor_between
 from compat.dl4j.layers.windows import GEOMETRY, WindowLayer
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.schema.enums import CNN3DFormat, ConvolutionMode, PoolingType
@@ -112,6 +112,13 @@ class GlobalPoolingLayer(PoolingLayer, wrapper="GlobalPooling"):
         return layers.GlobalPool(**self.pooling_options(), keepdims=not self.collapseDimensions)
 
     def lower(self, wiring: Wiring, name: str, x: Edge) -> Edge:
+        follows_rows = any(node.name == x.name and node.layer == UnfoldTime() for node in wiring.nodes)
+        if follows_rows and wiring.release.pooling_mixes_examples and not wiring.sketch:
+            message = (
+                f"{name!r}: given a mask, DL4J {wiring.release.name} pools a dense layer's steps across the examples "
+                "of a batch. Here each example gets what DL4J gives for it alone"
+            )
+            warn(KnownDifference(message, [name], in_outputs=True))
         if self.poolingDimensions is None:
             return super().lower(wiring, name, x)
         layer: Any = self.operation(wiring)

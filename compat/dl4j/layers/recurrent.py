@@ -1,6 +1,6 @@
 """Recurrent layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import jax
@@ -12,6 +12,7 @@ import functional
 from compat.dl4j.layers.base import LAYERS, FeedForwardLayer
 from compat.dl4j.layers.dense import ShapeKeepingLayer, layer_norm
 from compat.dl4j.layers.graph_draft import Edge, Wiring
+from compat.dl4j.layers.masking import MaskedBackwardOnly, MaskedForwardOnly, PassingMask
 from compat.dl4j.parts.activations import ActivationIdentity, ActivationSigmoid, IActivation
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.parts.outer_layers import Wrapper
@@ -22,7 +23,6 @@ from compat.dl4j.schema.enums import RNNFormat, is_channels_first
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
 from functional import layers
-from functional.activations import Tanh
 from functional.core.gradients import with_gradient_of
 from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
 from functional.core.signals import Signal, Spec
@@ -67,20 +67,6 @@ class GradientFromZeroState(Wrapper):
             return y, statistics, final
         again = self.layer.forward(params, statistics, None, inputs, context)[0]
         return Signal(with_gradient_of(jax.lax.stop_gradient(y.value), again.value), y.mask), statistics, final
-
-
-@dataclass(frozen=True)
-class PassingMask(Wrapper):
-    """``layer`` reads padding like any other step. The mask is passed on for the layers that follow."""
-
-    @property
-    def reads_only_the_past(self) -> bool:
-        """Whether steps added at the end change nothing before them, and stay finite."""
-        return isinstance(self.layer, layers.Recurrent) and not self.layer.reverse and self.layer.activation == Tanh()
-
-    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
-        y, statistics, carry = self.layer.forward(params, statistics, carry, (Signal(inputs[0].value),), context)
-        return Signal(y.value, inputs[0].mask), statistics, carry
 
 
 class BaseRecurrentLayer(FeedForwardLayer, abstract=True):
@@ -142,17 +128,22 @@ class LSTM(BaseRecurrentLayer):
 
     def operation(self, wiring: Wiring) -> functional.Layer:
         layer = super().operation(wiring)
-        return layer if wiring.imposes_mask else PassingMask(layer)
+        return layer if wiring.imposes_mask else self.unmasked(layer, wiring)
+
+    def unmasked(self, layer: functional.Layer, wiring: Wiring) -> functional.Layer:
+        """A LastTimeStep knows only the mask that its layer has seen, and up to 0.7.2 a mask ends here."""
+        return PassingMask(layer, withholds=wiring.reads_last_step or not wiring.release.lstm_reads_masks)
 
     def cell(self, wiring: Wiring) -> functional.Layer:
         fans = (self.nOut, self.nIn + self.nOut)
-        return layers.LSTM(
+        layer = layers.LSTM(
             **self.recurrent_options(wiring, fans, fans),
             gate=self.gateActivationFn.lower(),
             peepholes=self.peepholes,
             forget_bias=self.forgetGateBiasInit,
             on_padding="reset",
         )
+        return MaskedForwardOnly(layer, wiring.frozen, wiring.reads_last_step) if wiring.imposes_mask else layer
 
 
 class GravesLSTM(LSTM, wrapper="gravesLSTM"):
@@ -162,11 +153,13 @@ class GravesLSTM(LSTM, wrapper="gravesLSTM"):
 class GravesBidirectionalLSTM(GravesLSTM, wrapper="gravesBidirectionalLSTM"):
     def slots(self, release: Release) -> tuple[Slot, ...]:
         half = super().slots(release)
-        return tuple(slot.within(slot.key + way[0].upper(), way) for way in ("forward", "backward") for slot in half)
+        slots = [slot.within(slot.key + way[0].upper(), way) for way in ("forward", "backward") for slot in half]
+        return tuple(sorted(slots, key=lambda slot: release.bidirectional_biases_last and slot.role == "bias"))
 
     def operation(self, wiring: Wiring) -> functional.Layer:
-        layer = layers.Bidirectional(self.cell(wiring), "add")
-        return layer if wiring.release.lstm_reads_masks else PassingMask(layer)
+        reads_masks = wiring.release.lstm_reads_masks
+        layer = layers.Bidirectional(self.cell(replace(wiring, imposes_mask=reads_masks)), "add")
+        return layer if reads_masks else self.unmasked(layer, wiring)
 
 
 @dataclass(frozen=True)
@@ -198,7 +191,8 @@ class SimpleRnn(BaseRecurrentLayer, package=f"{LAYERS}.recurrent"):
         }
         if self.hasLayerNorm:
             return NormalizedRNN(**options, initial_gain=1.0 if self.gainInit is None else self.gainInit)
-        return layers.SimpleRNN(**options)
+        layer = layers.SimpleRNN(**options)
+        return layer if layer.on_padding == "reset" else MaskedBackwardOnly(layer, wiring.frozen)
 
 
 class RepeatVector(ShapeKeepingLayer, package=f"{LAYERS}.misc"):

@@ -128,6 +128,9 @@ class Bidirectional(WrapperLayer, package=f"{LAYERS}.recurrent"):
         half = self.inner.slots(release)
         return tuple(slot.within(way[0] + slot.key, way) for way in ("forward", "backward") for slot in half)
 
+    def is_normalised(self, release: Release) -> bool:
+        return release.normalises_bidirectional
+
     def projections(self, slots: tuple[Slot, ...], release: Release) -> tuple[Constraint, ...]:
         return self.inner.projections(tuple(replace(slot, key=slot.key[1:]) for slot in slots), release)
 
@@ -143,7 +146,9 @@ class LastTimeStep(BaseWrapperLayer, package=f"{LAYERS}.recurrent"):
         return InputType.feedForward(super().output_type(given, release).features)
 
     def operation(self, wiring: Wiring) -> functional.Layer:
-        return Composed(self.inner.whole_operation(wiring), after=(layers.LastStep(),))
+        imposes_mask = wiring.imposes_mask or wiring.release.last_step_imposes_mask
+        within = replace(wiring, imposes_mask=imposes_mask, reads_last_step=True)
+        return Composed(self.inner.whole_operation(within), after=(layers.LastStep(),))
 
 
 @dataclass(frozen=True)
@@ -185,15 +190,16 @@ class TimeDistributed(BaseWrapperLayer, package=f"{LAYERS}.recurrent"):
 
 @dataclass(frozen=True)
 class MaskedByValue(Wrapper):
-    """``layer``, with the steps masked whose features all equal ``value``. No mask is passed on."""
+    """``layer``, with the steps masked whose features all equal ``value``. Only a LastTimeStep gets that mask."""
 
     value: float
+    passes_mask: bool = False
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         x = inputs[0].value
         mask = jnp.any(x != self.value, -1).astype(x.dtype)
         y, statistics, carry = self.layer.forward(params, statistics, carry, (Signal(x, mask),), context)
-        return Signal(y.value), statistics, carry
+        return (y if self.passes_mask else Signal(y.value)), statistics, carry
 
 
 class MaskZeroLayer(BaseWrapperLayer, package=f"{LAYERS}.util"):
@@ -201,13 +207,14 @@ class MaskZeroLayer(BaseWrapperLayer, package=f"{LAYERS}.util"):
     signatures = ("underlying maskingValue", "underlying")
 
     def operation(self, wiring: Wiring) -> functional.Layer:
-        return MaskedByValue(self.inner.whole_operation(replace(wiring, imposes_mask=True)), self.maskingValue)
-
-    def defects(self, release: Release) -> list[str]:
-        return [
-            *super().defects(release),
-            "sends gradient into an LSTM's masked steps unless the labels are masked too",
-        ]
+        form = self.accepts()
+        if form and not form.channels_first and isinstance(self.inner, WrapperLayer):
+            raise ConversionError(
+                f"with NWC data, DL4J's MaskZeroLayer round a {type(self.inner).__name__} takes the features for the "
+                "time steps, so it fails or masks the wrong ones: put it directly round the recurrent layer"
+            )
+        masked = self.inner.whole_operation(replace(wiring, imposes_mask=True))
+        return MaskedByValue(masked, self.maskingValue, passes_mask=wiring.reads_last_step)
 
 
 class FrozenLayerWithBackprop(BaseWrapperLayer, package=f"{LAYERS}.misc"):
@@ -222,11 +229,11 @@ class FrozenLayerWithBackprop(BaseWrapperLayer, package=f"{LAYERS}.misc"):
         return ["lets penalties move the weights of a FrozenLayerWithBackprop"] if penalised else []
 
     def operation(self, wiring: Wiring) -> functional.Layer:
-        return self.inner.whole_operation(wiring)
+        return self.inner.whole_operation(replace(wiring, frozen=True))
 
     def lower(self, wiring: Wiring, name: str, x: Edge) -> Edge:
         with wiring.freezing():
-            return self.inner.lower(wiring, name, x)
+            return self.inner.lower(replace(wiring, frozen=True), name, x)
 
 
 class FrozenLayer(FrozenLayerWithBackprop):

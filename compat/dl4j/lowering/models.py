@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import functional
-from compat.common.errors import ConversionError, located, warn
+from compat.common.errors import ConversionError, KnownDifference, located, warn
 from compat.dl4j.conf.configuration import LayerVertex, NetworkConfiguration, Step, Topology
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
@@ -21,6 +21,8 @@ from compat.dl4j.lowering.optimizer import (
 )
 from compat.dl4j.lowering.parameters import FlatLayout
 from compat.dl4j.lowering.procedures import extended, with_procedure
+from compat.dl4j.parts.early_updaters import formula_of
+from compat.dl4j.parts.slots import Slot
 from compat.dl4j.parts.updaters import Sgd
 from compat.dl4j.schema.enums import DTYPES, BackpropType, LearningRatePolicy
 from compat.dl4j.schema.releases import NEWEST, Release, release_named
@@ -85,27 +87,8 @@ def to_graph(conf: NetworkConfiguration, *, layout: str | None = None, bug_compa
     """The structure alone. Each layer and vertex has a node of its own name; helpers are named ``layer/job``."""
     if layout not in (None, "channels_first", "channels_last"):
         raise ValueError(f"layout must be 'channels_last', or None for DL4J's own; got {layout!r}")
-    topology, release = conf.topology(), conf.release
-    truncated = conf.backpropType == BackpropType.TruncatedBPTT and release.recomputes_truncated_state
-    if truncated and not bug_compatible:
-        warn(
-            "from 1.0.0-beta on, DL4J's truncated BPTT forgets the carried state in its backward pass. Training here "
-            "uses the true gradient; bug_compatible=True replays DL4J's"
-        )
-    wiring = Wiring(release, conf.optimization.miniBatch, recomputes_state=truncated and bug_compatible)
-    _warn_of_defects(topology, release)
+    topology, wiring = conf.topology(), wire(conf, bug_compatible=bug_compatible)
     ports = [_input(conf, topology, name) for name in topology.inputs]
-    for port in ports:
-        wiring.edges[port.name] = Edge(
-            port.name, None if port.shape is None else len(port.shape) + 1, port.channels_first
-        )
-    read = {name for step in topology.steps for name in step.inputs}
-    for step in topology.steps:
-        with located(step.place):
-            wiring.edges[step.name] = edge = _lower_step(wiring, step)
-        if step.name in wiring.outputs and step.name in read:  # what follows an output layer reads it activated
-            activation = layers.Activate(wiring.outputs[step.name].activation)
-            wiring.edges[step.name] = wiring.add(f"{step.name}/activation", activation, edge)
     outputs = [
         wiring.outputs.get(name) or Output(wiring.edges[name].name, channels_first=wiring.edges[name].channels_first)
         for name in topology.outputs
@@ -118,11 +101,36 @@ def to_graph(conf: NetworkConfiguration, *, layout: str | None = None, bug_compa
         raise ConversionError(str(error)) from error
 
 
+def wire(conf: NetworkConfiguration, *, bug_compatible: bool = False) -> Wiring:
+    """The nodes, with the edge that stands for each of DL4J's layers and vertices."""
+    topology, release = conf.topology(), conf.release
+    truncated = conf.backpropType == BackpropType.TruncatedBPTT and release.recomputes_truncated_state
+    if truncated and not bug_compatible:
+        message = (
+            "from 1.0.0-beta on, DL4J's truncated BPTT forgets the carried state in its backward pass. Training here "
+            "uses the true gradient; bug_compatible=True replays DL4J's"
+        )
+        warn(KnownDifference(message))
+    wiring = Wiring(release, conf.optimization.miniBatch, recomputes_state=truncated and bug_compatible)
+    _warn_of_defects(topology, release)
+    for name in topology.inputs:
+        port = _input(conf, topology, name)
+        wiring.edges[name] = Edge(name, None if port.shape is None else len(port.shape) + 1, port.channels_first)
+    read = {name for step in topology.steps for name in step.inputs}
+    for step in topology.steps:
+        with located(step.place):
+            wiring.edges[step.name] = edge = _lower_step(wiring, step)
+        if step.name in wiring.outputs and step.name in read:  # what follows an output layer reads it activated
+            activation = layers.Activate(wiring.outputs[step.name].activation)
+            wiring.edges[step.name] = wiring.add(f"{step.name}/activation", activation, edge)
+    return wiring
+
+
 def to_optimizer(conf: NetworkConfiguration) -> NetworkUpdater:
     """The updaters, the gradient normalisation and the update pipeline."""
     release, settings = conf.release, conf.optimization
     held = [(step.name, step.vertex.held_layer) for step in conf.topology().steps]
-    updates = tuple(_layer_update(name, layer) for name, layer in held if layer and layer.slots(NEWEST))
+    updates = tuple(_layer_update(name, layer, release) for name, layer in held if layer and layer.slots(NEWEST))
     first = next((each.updater for update in updates for each in update.treatments if not each.statistic), None)
     normalised = [update for update in updates if update.normalization != "None"]
     caught = any(each.statistic for update in normalised for each in update.treatments)
@@ -143,7 +151,7 @@ def _warn_of_defects(topology: Topology, release: Release) -> None:
         for defect in step.vertex.held_layer.defects(release) if step.vertex.held_layer else ():
             places.setdefault(defect, []).append(step.name)
     for defect, names in places.items():
-        warn(f"{names}: DL4J {defect}. Predictions are the same here, but training is corrected")
+        warn(KnownDifference(f"{names}: DL4J {defect}. Predictions are the same, but training is corrected", names))
 
 
 def _lower_step(wiring: Wiring, step: Step) -> Edge:
@@ -153,15 +161,16 @@ def _lower_step(wiring: Wiring, step: Step) -> Edge:
         raise error if isinstance(error, ConversionError) else ConversionError(str(error)) from None
 
 
-def _layer_update(name: str, layer: Layer) -> LayerUpdate:
+def _layer_update(name: str, layer: Layer, release: Release) -> LayerUpdate:
+    def treatment(slot: Slot) -> Treatment:
+        updater, is_statistic = layer.updater_for(slot), slot.role == "statistic"
+        return Treatment(slot.names, updater.snapshot(), slot.pretrain_only, is_statistic, formula_of(updater, release))
+
     slots = layer.slots(NEWEST)
-    treatments = tuple(
-        Treatment(slot.names, layer.updater_for(slot).snapshot(), slot.pretrain_only, slot.role == "statistic")
-        for slot in slots
-    )
     settings = layer.governor(slots[0])
     threshold = 1.0 if settings.gradientNormalizationThreshold is None else settings.gradientNormalizationThreshold
-    return LayerUpdate(name, treatments, str(settings.gradientNormalization or "None"), threshold)
+    normalization = settings.gradientNormalization if layer.is_normalised(release) else None
+    return LayerUpdate(name, tuple(map(treatment, slots)), str(normalization or "None"), threshold)
 
 
 def _rate_policy(conf: NetworkConfiguration) -> RatePolicy | None:

@@ -10,6 +10,7 @@ import numpy as np
 import optax
 from jax import Array
 
+from compat.dl4j.parts.early_updaters import Formula
 from compat.dl4j.parts.regularization import Decay
 from compat.dl4j.schema.records import Snapshot
 from functional import Graph
@@ -28,6 +29,7 @@ class Treatment(Static):
     updater: Snapshot
     idle: bool = False
     statistic: bool = False
+    formula: Formula = Formula()
 
 
 @dataclass(frozen=True)
@@ -164,8 +166,9 @@ class NetworkUpdater(Optimizer):
 
     def _init(self, params: Variables) -> UpdaterState:
         def slots(node: str, name: str, p: Array) -> tuple[Array, ...]:
-            updater = self.treatment(node, name).updater.record
-            return tuple(jnp.asarray(np.full(p.shape, updater.initial_state(), p.dtype)) for _ in range(updater.slots))
+            treatment = self.treatment(node, name)
+            start = treatment.formula.initial_state(updater := treatment.updater.record)
+            return tuple(jnp.asarray(np.full(p.shape, start, p.dtype)) for _ in range(updater.slots))
 
         state = {node: {name: slots(node, name, p) for name, p in arrays.items()} for node, arrays in params.items()}
         return UpdaterState(state, jnp.asarray(np.ones(())))
@@ -183,7 +186,9 @@ class NetworkUpdater(Optimizer):
                 steps[node][name] = jnp.zeros_like(g)
             else:
                 rate = updater.rate(clock) if self.policy is None else updater.rate(clock) * factor
-                steps[node][name], slots[node][name] = updater.step(g, slots[node][name], rate, clock)
+                steps[node][name], slots[node][name] = treatment.formula.step(
+                    updater, g, slots[node][name], rate, clock
+                )
         return steps, UpdaterState(slots, factor)
 
 

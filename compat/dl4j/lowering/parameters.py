@@ -1,6 +1,7 @@
 """DL4J's flat vectors of parameters and of updater state, to and from a model's trees."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -84,6 +85,17 @@ class FlatLayout:
         slots = {node: {name: tuple(slots) for name, slots in arrays.items()} for node, arrays in held.items()}
         return model.replace(opt_state=with_updater_state(model.opt_state, state._replace(slots=slots)))
 
+    def with_some_state(self, model: Model, arrays: Mapping[tuple[str, str], Sequence[np.ndarray]]) -> Model:
+        """``model`` with these slots, which are in DL4J's shapes, by layer and key."""
+        flat, start = self.flatten_state(model), 0
+        for (node, slot, updater), index in self._state_parts():
+            if given := arrays.get((node, slot.key)):
+                if len(given) != updater.slots or given[index].size != slot.size:
+                    raise ConversionError(f"its state for {slot.key} of layer {node!r} does not fit that one's updater")
+                flat[start : start + slot.size] = given[index].ravel(slot.order)
+            start += slot.size
+        return self.with_state(model, flat)
+
     def _state_parts(self) -> Iterator[tuple[Entry, int]]:
         """A run of arrays with one updater is a block, which stores its first slot for all of them, then its second."""
 
@@ -113,7 +125,10 @@ def _entries(steps: tuple[Step, ...], release: Release) -> list[Entry]:
         with located(step.place):
             if (layer := step.vertex.held_layer) is not None:
                 layer.validate()
-                entries += [Entry(step.name, slot, layer.updater_for(slot)) for slot in layer.slots(release)]
+                slots = [replace(slot, order="C") if release.stores_by_rows else slot for slot in layer.slots(release)]
+                for slot in slots:
+                    owner = layer.governor(slot) if release.frozen_layers_have_state else layer
+                    entries.append(Entry(step.name, slot, owner.updater_for(slot)))
     return entries
 
 

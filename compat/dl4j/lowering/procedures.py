@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from compat.common.errors import ConversionError, warn
+from compat.common.errors import ConversionError, KnownDifference, warn
 from compat.dl4j.conf.configuration import NetworkConfiguration
 from compat.dl4j.lowering.line_search import LineSearch
 from compat.dl4j.lowering.optimizer import NetworkUpdater
@@ -30,7 +30,7 @@ def with_procedure(model: Model, conf: NetworkConfiguration) -> Model:
     """``model`` with the procedure that ``conf`` asks for."""
     algorithm = conf.optimization.optimizationAlgo
     if algorithm in _SEARCHES:
-        warn(f"{algorithm} runs on optax's line search: it lowers the same score as DL4J, by another path")
+        warn(KnownDifference(f"{algorithm} runs on optax's line search: it lowers the score by another path"))
     return model.replace(procedure=_procedure(conf, bool(pretrainable(model.graph))))
 
 
@@ -55,7 +55,8 @@ def _procedure(conf: NetworkConfiguration, can_pretrain: bool) -> Procedure:
         if min(forward, backward) < 1:
             raise ConversionError(f"the lengths of truncated BPTT must be at least 1, not {forward} and {backward}")
         if not release.learns_from_window_start:
-            warn(f"DL4J {release.name} dropped part of the gradient at each window's first step; here it is kept")
+            dropped = f"DL4J {release.name} dropped part of the gradient at each window's first step; here it is kept"
+            warn(KnownDifference(dropped))
         honoured = backward < forward and not release.recomputes_truncated_state
         supervised = Truncated(forward, backward if honoured else None, repeats, release.drops_short_window)
     pretrains, backpropagates = bool(conf.pretrain) and can_pretrain, conf.backprop is not False

@@ -13,6 +13,7 @@ from compat.common.errors import warn
 from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.schema.records import Record, Snapshot, option
 from functional import activations
+from functional.core.gradients import with_gradient_of
 
 
 class IActivation(Record, family="activation", package="org.nd4j.linalg.activations.impl"):
@@ -151,6 +152,14 @@ class ActivationLReLU(IActivation):
 
     def lower(self) -> activations.Activation:
         return activations.LeakyReLU(self.alpha)
+
+
+@dataclass(frozen=True)
+class ReLUWithLeakyGradient(activations.Activation):
+    """``max(x, 0)``, with the gradient of a leaky ReLU."""
+
+    def __call__(self, x: Array) -> Array:
+        return with_gradient_of(activations.ReLU()(x), activations.LeakyReLU()(x))
 
 
 class ActivationRReLU(IActivation):

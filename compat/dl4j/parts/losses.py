@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from compat.common.errors import ConversionError, warn
+from compat.common.errors import ConversionError, KnownDifference, warn
 from compat.dl4j.schema.builders import Buildable
 from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.schema.json_arrays import array_to_json
@@ -31,7 +31,11 @@ class ILossFunction(Buildable, family="loss", package="org.nd4j.linalg.lossfunct
 
     @classmethod
     def coerce(cls, value: object) -> Self:
-        return cls.member(_LOSS_OF[LossFunction.valueOf(value)])() if isinstance(value, str) else super().coerce(value)
+        if not isinstance(value, str):
+            return super().coerce(value)
+        loss = cls.member(_LOSS_OF[LossFunction.valueOf(value)])()
+        loss.calls.add(str(LossFunction.valueOf(value)))  # several names lead to one class
+        return loss
 
     @classmethod
     def member(cls, name: str) -> type[Self]:
@@ -200,6 +204,10 @@ class LossL2(WeightedLoss):
 
 
 class LossMSE(WeightedLoss):
+    def settle(self, release: Release) -> None:
+        for name in self.calls & {"SQUARED_LOSS", "RMSE_XENT"} if release.first_formulas else ():
+            warn(KnownDifference(f"DL4J {release.name} misderives {name}; here it is trained as that release's MSE"))
+
     def compare(self, a: Array, y: Array) -> Array:
         return (a - y) ** 2 / a.shape[-1]
 

@@ -13,7 +13,7 @@ from compat.dl4j.parts.regularization import (
     WeightDecay,
 )
 from compat.dl4j.parts.schedules import MapSchedule
-from compat.dl4j.parts.updaters import IUpdater, Nesterovs, RatedUpdater, Updater
+from compat.dl4j.parts.updaters import Adam, IUpdater, Nesterovs, RatedUpdater, RmsProp, Updater
 from compat.dl4j.parts.weights import Distribution, IWeightInit, NormalDistribution, WeightInitDistribution
 from compat.dl4j.schema.builders import Buildable
 from compat.dl4j.schema.enums import GradientNormalization, ScheduleType
@@ -169,7 +169,8 @@ class Settings(Buildable):
         updater = self.iUpdater = (self.iUpdater or IUpdater.coerce(self.updater)).clone()
         for name in _UPDATER_FIELDS:
             field, value = updater.field_named(name), getattr(self, name)
-            if field and value is not None and (name != "epsilon" or release.honours_epsilon):
+            is_unread = name == "epsilon" and isinstance(updater, Adam | RmsProp) and not release.honours_epsilon
+            if field and value is not None and not is_unread:
                 setattr(updater, field.name, value)
         if isinstance(updater, Nesterovs) and self.momentumSchedule:
             updater.momentumISchedule = MapSchedule(

@@ -7,6 +7,7 @@ from typing import Any
 
 from compat.common.errors import ConversionError, warn
 from compat.common.limits import enforce
+from compat.dl4j.schema.releases import NEWEST, RELEASES, Release, release_of_keys
 
 
 def parse(text: str) -> dict[str, Any]:
@@ -23,6 +24,20 @@ def parse(text: str) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise ConversionError("this is not a DL4J configuration")
     return data
+
+
+def writer_of(data: dict[str, Any]) -> Release:
+    """The newest release that writes this dialect."""
+    entries = list(all_entries(data))
+    keys = {key for key, _ in entries}
+    if keys & {"layerFactory", "weightShape"}:
+        raise ConversionError("this was written before DL4J 0.4, when layers had no settings; it is not supported")
+    wrapped = [value for key, value in entries if key == "layer" and isinstance(value, dict) and "@class" not in value]
+    keys |= {f"layer.{key}" for layer in wrapped for body in layer.values() if isinstance(body, dict) for key in body}
+    writer = NEWEST if "trainedAs" in data else release_of_keys(keys, bool(wrapped))
+    if writer.pipeline == "beta3" and ("legacyBatchScaledL2", True) in entries:
+        return RELEASES["1.0.0-beta3-legacy" + ("" if data.get("legacyBatchScaledL2") else "-score")]
+    return writer
 
 
 def to_yaml(data: dict[str, Any]) -> str:

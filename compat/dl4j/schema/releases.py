@@ -26,33 +26,47 @@ class Release:
     sums_score_without_minibatch: bool = True
     divides_penalty: bool = False
     normalises_pretraining: bool = True
+    normalises_bidirectional: bool = True
+    counts_iterations: bool = True
     learns_from_window_start: bool = True
     doubles_samediff_gradients: bool = True
     pooling_drops_input: bool = False
     lstm_drops_input: bool = True
     honours_epsilon: bool = True
+    """Whether Adam and RmsProp do."""
+    adagrad_starts_at_epsilon: bool = False
     vectors_are_rows: bool = False
     """Whether a bias is ``[1, n]`` or ``[n]``, which decides what a constraint's dimension 0 means."""
     first_formulas: bool = False
     """0.5.0's own losses and updaters."""
+    misderives_binary_loss: bool = False
+    adagrad_root: tuple[float, float] | None = None
+    rmsprop_root: tuple[float, float] | None = None
+    """What the squares start at and what is added to them, where epsilon stands under the root."""
 
     # Forward pass
     max_pool_counts_padding: bool = False
     lstm_reads_masks: bool = True
+    last_step_imposes_mask: bool = True
+    pooling_mixes_examples: bool = False
+    loses_leaky_slope: bool = False
+    """Some layers take leaky ReLU's slope from ``leakyreluAlpha``, which the builder always leaves at 0."""
     simple_rnn_resets_on_padding: bool = True
     locally_connected_transposes: bool = True
     checks_image_size: bool = True
 
     # Stored parameters
-    order_is_known: bool = True
-    """The first releases left the order of a matrix to ND4J's back end, which files do not name."""
+    stores_by_rows: bool = False
+    """The first releases left the order to ND4J's back end, which files do not name. This is that of nd4j-x86."""
     convolution_by_columns: bool = False
+    bidirectional_biases_last: bool = False
     conv1d_kernel_first: bool = True
     depthwise_multiplier_first: bool = False
     variance_includes_eps: bool = False
     stores_statistics: bool = True
     stores_visible_bias: bool = True
     merges_updater_blocks: bool = True
+    frozen_layers_have_state: bool = False
 
     # Normalisers
     only_shifts_constant_columns: bool = True
@@ -106,6 +120,8 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
         "pooling_drops_input": True,
         "dist_selects_itself": False,
         "batch_norm_logs_std": False,
+        "last_step_imposes_mask": False,
+        "pooling_mixes_examples": True,
     },
     "1.0.0-beta2": {
         "pipeline": "old",
@@ -115,7 +131,7 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
         "outputs_default_to_softmax": False,
         "depthwise_multiplier_first": True,
     },
-    "1.0.0-beta": {"variance_includes_eps": True},
+    "1.0.0-beta": {"variance_includes_eps": True, "frozen_layers_have_state": True, "normalises_bidirectional": False},
     "1.0.0-alpha": {
         "dialect": "wrappers",
         "recomputes_truncated_state": False,
@@ -132,15 +148,25 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
         "checks_image_size": False,
     },
     "0.9.0": {"clips_softmax": False},
-    "0.8.0": {"dialect": "flat", "learns_from_window_start": False, "merges_updater_blocks": False},
-    "0.7.2": {"lstm_reads_masks": False, "lstm_drops_input": True, "normalises_pretraining": True},
-    "0.7.1": {"dialect": "named activations"},
+    "0.8.0": {
+        "dialect": "flat",
+        "learns_from_window_start": False,
+        "merges_updater_blocks": False,
+        "adagrad_starts_at_epsilon": True,
+    },
+    "0.7.2": {
+        "lstm_reads_masks": False,
+        "lstm_drops_input": True,
+        "normalises_pretraining": True,
+        "honours_epsilon": False,
+    },
+    "0.7.1": {"dialect": "named activations", "loses_leaky_slope": True},
     "0.7.0": {"stores_visible_bias": False},
     "0.6.0": {
         "drops_short_window": True,
-        "honours_epsilon": False,
         "pretrains_by_default": True,
         "first_initialisers": True,
+        "misderives_binary_loss": True,
     },
     "0.5.0": {
         "dialect": "named losses",
@@ -150,9 +176,21 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
         "sums_score_without_minibatch": True,
     },
     "0.4.0": {},
-    "0.4-rc3.8": {"dialect": "damped", "convolution_by_columns": True},
-    "0.4-rc3.4": {"dialect": "shared rate", "stores_visible_bias": True},
-    "0.4-rc3.3": {"order_is_known": False},
+    "0.4-rc3.9": {
+        "adagrad_root": (1e-8, 0.0),
+        "rmsprop_root": (1e-8, 0.0),
+        "counts_iterations": False,
+        "bidirectional_biases_last": True,
+    },
+    "0.4-rc3.8": {
+        "dialect": "damped",
+        "convolution_by_columns": True,
+        "loses_leaky_slope": False,
+        "adagrad_root": (0.0, 1e-8),
+        "rmsprop_root": (0.0, 1e-8),
+    },
+    "0.4-rc3.4": {"dialect": "shared rate", "stores_visible_bias": True, "rmsprop_root": (0.0, 1e-5)},
+    "0.4-rc3.3": {"stores_by_rows": True},
 }
 
 RELEASES: dict[str, Release] = {}
@@ -182,7 +220,7 @@ def release_named(version: str) -> Release:
     wanted = str(version).lower().removeprefix("1.0.0-")
     if early := re.fullmatch(r"0\.4(?:[-.]rc(\d)(?:\.(\d{1,2}))?(?:[-.].*)?)?", wanted):
         candidate = (int(early[1] or 4), int(early[2] or 0))
-        wanted = next((f"0.4-rc3.{last}" for last in (3, 4, 8) if candidate <= (3, last)), "0.4.0")
+        wanted = next((f"0.4-rc3.{last}" for last in (3, 4, 8, 9) if candidate <= (3, last)), "0.4.0")
     for name, release in RELEASES.items():
         if name.lower().removeprefix("1.0.0-") == wanted:
             return release
