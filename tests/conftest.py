@@ -26,6 +26,12 @@ def shared():
 
 
 @pytest.fixture
+def live_dl4j(request):
+    if not request.config.getoption("--live-dl4j"):
+        pytest.skip("needs Java and Maven: run `make conformance`")
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 

@@ -24,8 +24,6 @@ LEFT_OUT = {
     "M2.1/penalisedArrays": (TRAINING[1:], "a separable convolution's bias is updated as if it were stored last"),
     "M2.1/rampSchedule": (TRAINING[1:], "a RampSchedule is saved without its settings"),
     "beta7/sequenceBatchNorm": (("output_0", "score", *TRAINING), "oneDNN interleaves gamma and beta for these rows"),
-    "M2.1/maskZero": (TRAINING, "an LSTM's backward pass ignores the mask of its forward pass"),
-    "beta3/gappedRnn": (TRAINING, "SimpleRnn masks its backward pass, but not its carried state"),
     "0.9.1/inversePolicy": (("resumed_parameters",), "DL4J resumes with NaN"),
     "0.9.1/schedulePolicy": (("resumed_parameters",), "restoring forgets the rate that the schedule had reached"),
 } | {

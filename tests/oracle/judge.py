@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -100,19 +101,26 @@ def judge_training(case, model):
     trained, history = functional.fit(model, fits, epochs=FITS // len(fits), progress=False)
     if not case.facts.get("fit_is_epoch"):
         trained = trained.replace(epoch=model.epoch)
-    layout = layout_of(case, model)
+    judge_trained(case, trained, history.loss)
+    state = layout_of(case, model).flatten_state(trained)
+    assert_close(state, stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state")
+
+
+def judge_trained(case, trained, scores):
+    layout = layout_of(case, trained)
     flat = layout.flatten(trained.params, trained.statistics)
     assert_same_arrays(layout, flat, stored(case, "trained.zip", "coefficients.bin"), "parameters")
     if "scores" not in left_out(case):
-        assert_close(history.loss, case["scores"], TRAINING_TOLERANCE, "scores")
-    assert_close(
-        layout.flatten_state(trained), stored(case, "trained.zip", "updaterState.bin"), TRAINING_TOLERANCE, "state"
-    )
+        assert_close(scores, case["scores"], TRAINING_TOLERANCE, "scores")
 
 
 def judge_resumption(case, model):
     resumed = functional.fit(with_defects(case, load(case, "trained.zip")), [batch_of(case)], progress=False)[0]
-    layout = layout_of(case, model)
+    judge_resumed(case, resumed)
+
+
+def judge_resumed(case, resumed):
+    layout = layout_of(case, resumed)
     flat = layout.flatten(resumed.params, resumed.statistics)
     assert_same_arrays(layout, flat, case["resumed_parameters"].ravel(), "resumed")
 
@@ -133,3 +141,34 @@ def judge(case, stages=tuple(STAGES)):
     for stage in stages:
         if stage in case and stage not in left_out(case):
             STAGES[stage](case, model if stage in ("output_0", "score") else with_defects(case, model))
+
+
+def judge_briefly(case, *, tuned=True):
+    """The outputs, the fits and the resumption, with one compilation for all. Returns the stages that were compared."""
+    model = load(case)
+    model = model.replace(numerics=replace(model.numerics, tuned=tuned))
+    if "trained.zip" not in case or not np.isfinite(case["scores"]).all():
+        judge_outputs(case, model)
+        return ["outputs"]
+    batch, names = batch_of(case), [port.name for port in model.graph.outputs]
+
+    @jax.jit
+    def compiled(model):
+        return model.predict(batch.inputs, mask=batch.input_mask, outputs=names), *functional.train_step(model, batch)
+
+    def step(model):
+        with model.numerics.scope():
+            return jax.tree.map(np.asarray, compiled(model))
+
+    model, results = with_defects(case, model), []
+    for _ in range(FITS):
+        outputs, model, loss = step(model)
+        results.append((outputs, loss))
+    for name, ours, theirs in zip(names, results[0][0], case.arrays("output"), strict=True):
+        assert_close(ours, theirs, OUTPUT_TOLERANCE, f"output {name}")
+    judge_trained(case, model, [loss for _, loss in results])
+    if "resumed_parameters" not in case:
+        return ["outputs", "training"]
+    restored = jax.tree.unflatten(jax.tree.structure(model), jax.tree.leaves(load(case, "trained.zip")))
+    judge_resumed(case, step(restored)[1])
+    return ["outputs", "training", "resumption"]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 FIXTURES = Path(__file__).parent / "fixtures"
+FOUND = Path(__file__).parent / "found"
 SOURCES = Path(__file__).parent / "java"
 
 

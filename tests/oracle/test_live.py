@@ -8,13 +8,16 @@ import pytest
 import compat
 import functional
 from compat.dl4j.lowering.parameters import FlatLayout
-from tests.oracle import driver, judge
+from tests.oracle import campaign, driver, judge
 from tests.oracle.defects import left_out, with_defects
 from tests.oracle.recordings import recordings
+from tests.oracle.sequences import pairs_never_met
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::compat.ConversionWarning")]
-
-ROUNDS, AT_A_TIME = 8, 25
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("live_dl4j"),
+    pytest.mark.filterwarnings("ignore::compat.ConversionWarning"),
+]
 
 NOT_RESTORED = {
     "M2.1/rampSchedule": "DL4J cannot read a RampSchedule",
@@ -26,23 +29,18 @@ NOT_RESTORED = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _needs_java(request):
-    if not request.config.getoption("--live-dl4j"):
-        pytest.skip("needs Java and Maven: run `make conformance`")
+@pytest.mark.parametrize("release", driver.VERSIONS)
+def test_random_networks_agree(release, tmp_path):
+    outcome = campaign.run(release, 100, tmp_path, train_every=2)
+    assert not outcome.disagreements
+    assert not pairs_never_met(outcome.plans, release)
+    assert outcome.counts["training"] > 30
 
 
-@pytest.mark.parametrize("first", range(0, ROUNDS * (AT_A_TIME + 1), AT_A_TIME + 1))
-def test_random_networks_agree(first, tmp_path):
-    driver.record_random(first, AT_A_TIME + 1, tmp_path)  # one spare: DL4J fails on some separable convolutions
-    cases, disagreements = recordings(tmp_path, having="trained.zip"), {}
-    assert len(cases) >= AT_A_TIME
-    for case in cases:
-        try:
-            judge.judge(case, ("output_0", "gradient", "trained.zip"))
-        except AssertionError as error:
-            disagreements[case.name] = str(error)
-    assert not disagreements
+def test_a_few_random_networks_agree(tmp_path):
+    outcome = campaign.run(driver.NEWEST, 20, tmp_path, seed=1)
+    assert not outcome.disagreements
+    assert outcome.counts["training"] > 10
 
 
 def test_dl4j_restores_our_zips(tmp_path, recwarn):

@@ -14,7 +14,7 @@ from tests.mutations import outcomes
 from tests.oracle.recordings import recording, recordings
 
 SERIALIZER = NormalizerSerializer.getDefault()
-# As tests/oracle/java/driver/DataFiles.java makes them.
+# As tests/oracle/java/DataFiles.java makes them.
 FRESH = {
     "standardize": NormalizerStandardize,
     "standardize_labels": NormalizerStandardize,

@@ -153,7 +153,7 @@ def test_bad_files_name_their_fault(content, message):
 
 
 def test_what_is_skipped_or_broken_is_warned_of():
-    with pytest.warns(compat.ConversionWarning, match=r"updater.bin.*never decoded"):
+    with pytest.warns(compat.ConversionWarning, match=r"updater.bin.*start afresh"):
         assert_predicts(compat.load(zipped(FILES | {"updater.bin": b"\xac\xed", "objects/labels": b"\xac\xed"})))
     weights = judge.stored(CASE, "model.zip", "coefficients.bin")
     weights[0] = np.nan

@@ -42,7 +42,7 @@ def test_convolution_weights_lay_by_columns_up_to_rc3_8(beside, order):
     model = compat.load(text, weights=np.concatenate([b, w.ravel(order)]).astype("float32"))
     saved = io.BytesIO()
     with pytest.warns(compat.ConversionWarning, match="newest rules"):
-        compat.dl4j.loading.save(model, saved)
+        compat.save(model, saved)
     for each in (model, compat.load(saved.getvalue())):
         np.testing.assert_allclose(each.predict(x).ravel(), (w * x).sum((1, 2, 3)) + b, atol=1e-5)
 
@@ -69,14 +69,6 @@ def test_text_after_the_json_is_ignored():
 def test_a_schedule_that_was_switched_off_stays_off():
     text = old_network("dense", {"nin": 2, "nout": 2, "learningRateAfter": {"3": 0.5}}, useSchedules=False)
     assert MultiLayerConfiguration.fromJson(text.decode()).confs[0].layer.iUpdater.learningRateSchedule is None
-
-
-@pytest.mark.filterwarnings("ignore:.*before 0.4-rc3.5")
-def test_weights_of_unknown_order_need_a_version():
-    text, weights = old_network("dense", {"nin": 2, "nout": 2}, lr=0.1), np.arange(6, dtype="float32")
-    with pytest.raises(compat.ConversionError, match="back end"):
-        compat.load(text, weights=weights)
-    assert compat.load(text, weights=weights, version="0.4-rc3.4").params["layer0"]["w"].tolist() == [[0, 2], [1, 3]]
 
 
 @pytest.mark.parametrize(

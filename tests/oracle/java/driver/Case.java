@@ -21,11 +21,12 @@ final class Case {
         boolean zeroPadded;
         boolean maskWithheld;
 
-        Tensor values(Random random, boolean float64) {
+        Tensor values(Random random, boolean float64, boolean channelsLast) {
             Tensor values = Tensor.filled(
                     shape, float64, () -> vocabulary > 0 ? random.nextInt(vocabulary) : random.nextGaussian());
             for (int i = 0; zeroPadded && i < values.values.length; i++) {
-                if (mask[i / (shape[1] * shape[2])].charAt(i % shape[2]) == '0') {
+                int step = channelsLast ? i / shape[2] % shape[1] : i % shape[2];
+                if (mask[i / (shape[1] * shape[2])].charAt(step) == '0') {
                     values.values[i] = 0;
                 }
             }
@@ -100,7 +101,7 @@ final class Case {
         return this;
     }
 
-    /** Says that the outputs have their classes on the last axis. */
+    /** Says that the sequences have their features, and the outputs their classes, on the last axis. */
     Case channelsLast() {
         channelsLast = true;
         return this;
@@ -115,6 +116,11 @@ final class Case {
     Case also(Procedure procedure) {
         procedures.add(procedure);
         return this;
+    }
+
+    /** Only the outputs and the fits, which every release can give. */
+    Case brief() {
+        return only(Recorder::inference, Recorder::briefly);
     }
 
     Case only(Procedure... chosen) {

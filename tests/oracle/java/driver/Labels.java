@@ -16,6 +16,8 @@ final class Labels {
     Tensor forLoss(String loss) {
         int classes = output.shape[classAxis];
         switch (loss) {
+            case "MCXENT":
+            case "NEGATIVELOGLIKELIHOOD":
             case "LossMCXENT":
             case "LossNegativeLogLikelihood":
                 return oneHot();
@@ -23,6 +25,7 @@ final class Labels {
                 return classes == 2 ? oneHot() : alternating();
             case "LossSparseMCXENT":
                 return Tensor.filled(withClasses(1), output.float64, () -> random.nextInt(classes));
+            case "XENT":
             case "LossBinaryXENT":
             case "LossMultiLabel":
                 return Tensor.filled(output.shape, output.float64, () -> random.nextInt(2));

@@ -50,7 +50,8 @@ final class Recorder {
         }
         parameters = network.parameters();
         recording.facts.put("parameter_shapes", network.parameterShapes());
-        batch.inputs = subject.inputs.stream().map(i -> i.values(random, parameters.float64)).toArray(Tensor[]::new);
+        batch.inputs = subject.inputs.stream()
+                .map(i -> i.values(random, parameters.float64, subject.channelsLast)).toArray(Tensor[]::new);
         batch.inputMasks = subject.inputs.stream().map(i -> i.mask(parameters.float64)).toArray(Tensor[]::new);
     }
 
@@ -107,6 +108,11 @@ final class Recorder {
                 recording.put("training_score", Tensor.vector(network.model.score()));
             });
         }
+        fitting(network -> network.fit(batch));
+    }
+
+    void briefly() throws Exception {
+        scoring();
         fitting(network -> network.fit(batch));
     }
 
@@ -173,7 +179,9 @@ final class Recorder {
         recording.put("pretraining_input", input);
         recording.put("pretraining_scores", network.scoresDuring(() -> {
             for (int i = 0; i < FITS; i++) {
-                network.stack.pretrainLayer(0, input.toNd4j());
+                // By name, since the oldest releases lack it.
+                network.stack.getClass().getMethod("pretrainLayer", int.class, INDArray.class)
+                        .invoke(network.stack, 0, input.toNd4j());
             }
         }));
         recording.put("pretrained_parameters", network.parameters());

@@ -37,11 +37,29 @@ final class Tensor {
     static Tensor of(INDArray array) {
         int[] shape = new int[array.rank()];
         Arrays.setAll(shape, axis -> (int) array.size(axis));
-        return new Tensor(shape, array.dup('c').data().asDouble(), array.data().getElementSize() == 8);
+        INDArray rows = array.dup('c');
+        // In 0.x a copy's buffer may be longer than the array.
+        double[] values = Arrays.copyOf(rows.data().asDouble(), (int) array.length());
+        return new Tensor(shape, values, array.data().getElementSize() == 8);
     }
 
     Tensor flat() {
         return new Tensor(new int[] {values.length}, values, float64);
+    }
+
+    /** Up to count examples, from the one at start. */
+    Tensor rows(int start, int count) {
+        int[] part = shape.clone();
+        int width = values.length / shape[0];
+        part[0] = Math.min(count, shape[0] - start);
+        return new Tensor(part, Arrays.copyOfRange(values, start * width, (start + part[0]) * width), float64);
+    }
+
+    static Tensor joined(Tensor... parts) {
+        int[] shape = parts[0].shape.clone();
+        shape[0] = Arrays.stream(parts).mapToInt(part -> part.shape[0]).sum();
+        double[] values = Arrays.stream(parts).flatMapToDouble(part -> Arrays.stream(part.values)).toArray();
+        return new Tensor(shape, values, parts[0].float64);
     }
 
     INDArray toNd4j() {

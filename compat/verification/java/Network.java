@@ -1,28 +1,28 @@
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.IOException;
+import java.lang.reflect.Array;
 import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipInputStream;
-import org.apache.commons.io.IOUtils;
+import java.util.zip.ZipFile;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.conf.ComputationGraphConfiguration;
 import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
-import org.deeplearning4j.optimize.api.TrainingListener;
 import org.deeplearning4j.util.ModelSerializer;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.MultiDataSet;
 
-/** One face for MultiLayerNetwork and ComputationGraph, using only calls that every release has. */
+/** One face for MultiLayerNetwork and ComputationGraph, using only calls that every release from 0.4.0 has. */
 final class Network {
     final Model model;
     /** The model under its own type; the other of the two is null. */
@@ -36,34 +36,47 @@ final class Network {
     }
 
     static Network initialised(Object configuration) {
-        Model model = configuration instanceof MultiLayerConfiguration
-                ? new MultiLayerNetwork((MultiLayerConfiguration) configuration)
-                : new ComputationGraph((ComputationGraphConfiguration) configuration);
-        model.init();
-        return new Network(model);
+        if (configuration instanceof MultiLayerConfiguration) {
+            MultiLayerNetwork stack = new MultiLayerNetwork((MultiLayerConfiguration) configuration);
+            stack.init();
+            return new Network(stack);
+        }
+        ComputationGraph graph = new ComputationGraph((ComputationGraphConfiguration) configuration);
+        graph.init();
+        return new Network(graph);
+    }
+
+    static Network restored(File zip) throws IOException {
+        return new Network(holdsGraph(zip)
+                ? ModelSerializer.restoreComputationGraph(zip)
+                : ModelSerializer.restoreMultiLayerNetwork(zip));
     }
 
     static Network restored(byte[] zip) throws IOException {
-        ByteArrayInputStream stream = new ByteArrayInputStream(zip);
-        return new Network(holdsGraph(zip)
-                ? ModelSerializer.restoreComputationGraph(stream, true)
-                : ModelSerializer.restoreMultiLayerNetwork(stream, true));
+        File file = File.createTempFile("model", ".zip");
+        try {
+            Files.write(file.toPath(), zip);
+            return restored(file);
+        } finally {
+            file.delete();
+        }
     }
 
-    private static boolean holdsGraph(byte[] zip) throws IOException {
-        ZipInputStream entries = new ZipInputStream(new ByteArrayInputStream(zip));
-        for (ZipEntry entry = entries.getNextEntry(); entry != null; entry = entries.getNextEntry()) {
-            if (entry.getName().equals("configuration.json")) {
-                return new String(IOUtils.toByteArray(entries), StandardCharsets.UTF_8).contains("\"networkInputs\"");
-            }
+    private static boolean holdsGraph(File file) throws IOException {
+        try (ZipFile zip = new ZipFile(file)) {
+            byte[] json = zip.getInputStream(zip.getEntry("configuration.json")).readAllBytes();
+            return new String(json, StandardCharsets.UTF_8).contains("\"networkInputs\"");
         }
-        throw new IOException("The zip has no configuration.json");
     }
 
     byte[] saved(boolean withUpdater) throws IOException {
-        ByteArrayOutputStream zip = new ByteArrayOutputStream();
-        ModelSerializer.writeModel(model, zip, withUpdater);
-        return zip.toByteArray();
+        File file = File.createTempFile("model", ".zip");
+        try {
+            ModelSerializer.writeModel(model, file, withUpdater);
+            return Files.readAllBytes(file.toPath());
+        } finally {
+            file.delete();
+        }
     }
 
     int inputCount() {
@@ -74,15 +87,19 @@ final class Network {
         return graph == null ? 1 : graph.getNumOutputArrays();
     }
 
-    /** The class name of an output's loss, or of its layer if that has none. */
+    /** The class name of an output's loss, or of its layer if that has none. Up to 0.5.0 it is an enum's name. */
     String lossName(int output) {
         Layer layer = graph == null ? stack.getLayer(stack.getnLayers() - 1) : graph.getOutputLayer(output);
         Object configuration = layer.conf().getLayer();
-        try {
-            return configuration.getClass().getMethod("getLossFn").invoke(configuration).getClass().getSimpleName();
-        } catch (ReflectiveOperationException noLoss) {
-            return configuration.getClass().getSimpleName();
+        for (String getter : List.of("getLossFn", "getLossFunction")) {
+            try {
+                Object loss = configuration.getClass().getMethod(getter).invoke(configuration);
+                return loss instanceof Enum ? loss.toString() : loss.getClass().getSimpleName();
+            } catch (ReflectiveOperationException noSuchLoss) {
+                continue;
+            }
         }
+        return configuration.getClass().getSimpleName();
     }
 
     Tensor parameters() {
@@ -127,7 +144,8 @@ final class Network {
         return graph == null ? stack.score(batch.dataSet()) : graph.score(batch.multiDataSet());
     }
 
-    Tensor gradient(Batch batch) {
+    /** From 0.8.0. */
+    Tensor gradient(Batch batch) throws ReflectiveOperationException {
         if (graph == null) {
             stack.setInput(Batch.first(batch.inputs));
             stack.setLabels(Batch.first(batch.labels));
@@ -139,29 +157,36 @@ final class Network {
             graph.setLayerMaskArrays(Batch.copies(batch.inputMasks), Batch.copies(batch.labelMasks));
             graph.computeGradientAndScore();
         }
-        return Tensor.of(model.getGradientsViewArray()).flat();
+        return Tensor.of((INDArray) model.getClass().getMethod("getGradientsViewArray").invoke(model)).flat();
     }
 
     void fit(Batch batch) {
         if (graph == null) {
             stack.fit(batch.dataSet());
         } else {
-            graph.fit(batch.multiDataSet());
+            // Up to 0.6.0, fit(MultiDataSet) forgets the masks of the inputs.
+            MultiDataSet data = batch.multiDataSet();
+            graph.fit(data.getFeatures(), data.getLabels(), data.getFeaturesMaskArrays(), data.getLabelsMaskArrays());
+            graph.clearLayerMaskArrays();
         }
     }
 
     /** Runs the training and returns the score that a listener sees at each update. */
     Tensor scoresDuring(Recording.Stage training) throws Exception {
         List<Double> scores = new ArrayList<>();
-        // A proxy, because the listener's methods differ between releases.
+        // A proxy, because the listener's interface and methods differ between releases.
         InvocationHandler handler = (proxy, method, arguments) -> {
             if (method.getName().equals("iterationDone")) {
                 scores.add(((Model) arguments[0]).score());
             }
             return method.getReturnType() == boolean.class ? false : null;
         };
-        Class<?>[] interfaces = {TrainingListener.class};
-        model.setListeners((TrainingListener) Proxy.newProxyInstance(getClass().getClassLoader(), interfaces, handler));
+        Method setter = Arrays.stream(model.getClass().getMethods())
+                .filter(method -> method.getName().equals("setListeners") && method.isVarArgs()).findAny().get();
+        Class<?> kind = setter.getParameterTypes()[0].getComponentType();
+        Object listeners = Array.newInstance(kind, 1);
+        Array.set(listeners, 0, Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {kind}, handler));
+        setter.invoke(model, listeners);
         training.run();
         return Tensor.vector(scores.stream().mapToDouble(Double::doubleValue).toArray());
     }

@@ -20,6 +20,20 @@ final class Batch {
         return batch;
     }
 
+    /** Up to count examples, from the one at start, with all the labels. */
+    Batch rows(int start, int count) {
+        Batch part = new Batch();
+        part.inputs = rows(inputs, start, count);
+        part.inputMasks = rows(inputMasks, start, count);
+        part.labels = labels;
+        part.labelMasks = labelMasks;
+        return part;
+    }
+
+    private static Tensor[] rows(Tensor[] arrays, int start, int count) {
+        return Arrays.stream(arrays).map(array -> array == null ? null : array.rows(start, count)).toArray(Tensor[]::new);
+    }
+
     /** Fresh copies; null if there is no array at all, which is how DL4J wants absent masks. */
     static INDArray[] copies(Tensor[] arrays) {
         if (Arrays.stream(arrays).allMatch(Objects::isNull)) {

@@ -3,16 +3,16 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
-import org.apache.commons.io.IOUtils;
-import org.nd4j.shade.jackson.databind.ObjectMapper;
 
-/** One .npz file: arrays, files as DL4J wrote them, and case.json. README.md lists the entries. */
+/** One .npz file: arrays, files as DL4J wrote them, and case.json. tests/oracle/README.md lists the entries. */
 final class Recording {
     interface Stage {
         void run() throws Exception;
@@ -59,6 +59,10 @@ final class Recording {
         files.put(name, text.getBytes(StandardCharsets.UTF_8));
     }
 
+    String text(String name) {
+        return new String(files.get(name), StandardCharsets.UTF_8);
+    }
+
     Tensor[] arrays(String name, int count) {
         Tensor[] arrays = new Tensor[count];
         for (int i = 0; i < count; i++) {
@@ -73,7 +77,7 @@ final class Recording {
         try (ZipFile zip = new ZipFile(path.toFile())) {
             for (ZipEntry entry : Collections.list(zip.entries())) {
                 try (InputStream stream = zip.getInputStream(entry)) {
-                    recording.files.put(entry.getName(), IOUtils.toByteArray(stream));
+                    recording.files.put(entry.getName(), stream.readAllBytes());
                 }
             }
         }
@@ -83,13 +87,25 @@ final class Recording {
     void write(Path directory, String name) throws IOException {
         facts.put("release", System.getProperty("oracle.release"));
         facts.put("failures", failures);
-        files.put("case.json", new ObjectMapper().writeValueAsBytes(facts));
+        put("case.json", json(facts));
         try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(directory.resolve(name + ".npz")))) {
             for (Map.Entry<String, byte[]> file : files.entrySet()) {
                 zip.putNextEntry(new ZipEntry(file.getKey()));
                 zip.write(file.getValue());
             }
         }
-        failures.forEach((stage, message) -> System.err.println(name + ": DL4J failed at " + stage + ": " + message));
+        failures.forEach((stage, message) -> System.out.println(name + ": DL4J failed at " + stage + ": " + message));
+    }
+
+    /** The releases have no JSON library in common. */
+    private static String json(Object value) {
+        if (value instanceof Map) {
+            return ((Map<?, ?>) value).entrySet().stream().map(each -> json(each.getKey()) + ":" + json(each.getValue()))
+                    .collect(Collectors.joining(",", "{", "}"));
+        }
+        if (value instanceof String) {
+            return '"' + ((String) value).replaceAll("[\"\\\\]", "\\\\$0").replaceAll("\\p{Cntrl}", " ") + '"';
+        }
+        return value instanceof int[] ? Arrays.toString((int[]) value).replace(" ", "") : String.valueOf(value);
     }
 }

@@ -1,0 +1,27 @@
+import java.util.List;
+import org.deeplearning4j.nn.conf.*;
+import org.deeplearning4j.nn.conf.layers.*;
+import org.deeplearning4j.nn.conf.layers.recurrent.*;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.learning.config.*;
+import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
+
+/** What random networks found in beta3, each made small. */
+final class Catalogue {
+    static List<Case> cases() {
+        return List.of(
+                Case.of(Catalogue.class, "paddedLastStep").input(3, 2, 4).mask("1111", "1100", "1110").brief());
+    }
+
+    private static NeuralNetConfiguration.Builder settings() {
+        return new NeuralNetConfiguration.Builder().seed(1).updater(new Sgd(0.1)).activation(Activation.TANH);
+    }
+
+    /** An LSTM has no mask for LastTimeStep to read, so the last step is padding. */
+    public static Object paddedLastStep() {
+        return settings().list()
+                .layer(0, new LastTimeStep(new LSTM.Builder().nIn(2).nOut(2).build()))
+                .layer(1, new OutputLayer.Builder(LossFunction.MSE).nIn(2).nOut(3).build())
+                .build();
+    }
+}
