@@ -16,8 +16,8 @@ from compat.dl4j.data.normalizer_files import read_normalizer, write_normalizer
 from compat.dl4j.data.normalizers import Normalizer
 from compat.dl4j.data.stored_scaling import normalizer_for
 from compat.dl4j.files.archives import CONFIGURATION, Archive, open_archive
-from compat.dl4j.files.objects import StoredObjects
 from compat.dl4j.files.early_state import read_early_state
+from compat.dl4j.files.objects import StoredObjects
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Wiring
 from compat.dl4j.lowering.models import Origin, to_model, to_optimizer
