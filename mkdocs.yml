@@ -46,6 +46,7 @@ nav:
       - tensorflow.md
       - training.md
       - training-tools.md
+      - raw-data.md
       - zoo.md
       - generation.md
       - checkpoints.md

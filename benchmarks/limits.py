@@ -1,4 +1,4 @@
-"""The figures beside the main table: other shapes, compilations, latency and scaling. Run it on an idle machine."""
+"""The figures beside the main table: other shapes, compilations, latency, raw data, scaling. Run it when idle."""
 
 import argparse
 import statistics
@@ -9,7 +9,7 @@ import numpy as np
 
 import functional
 import zoo
-from benchmarks import networks, scaling, speed, workloads
+from benchmarks import networks, preparation, scaling, speed, workloads
 from benchmarks.installation import OURS, PLAIN
 from benchmarks.reporting import print_heading, print_table
 from compat import dl4j
@@ -62,7 +62,14 @@ def _median_seconds(call):
     return statistics.median(np.diff(moments))
 
 
-PARTS = {"shapes": shapes, "compilations": compilations, "latency": latency, "scaling": scaling.report}
+PARTS = {
+    "shapes": shapes,
+    "compilations": compilations,
+    "latency": latency,
+    "strings": preparation.strings,
+    "images": preparation.images,
+    "scaling": scaling.report,
+}
 
 
 def main():

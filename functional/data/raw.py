@@ -44,7 +44,7 @@ class Frame(Table):
         return len(self.columns)
 
     @cached_property
-    def rows(self) -> list[Row]:  # type: ignore[override]
+    def rows(self) -> list[Row]:
         """The cells as a file would spell them."""
         return [Row(line, list(map(_spelt, cells))) for line, cells in enumerate(zip(*self.columns, strict=True))]
 
@@ -144,7 +144,7 @@ def as_files(raw: Any) -> list[Path]:
 def _tokens(text: object, index: int) -> list[str]:
     if isinstance(text, Mapping):
         raise TypeError(f"text {index} is a record of {listed(list(map(str, text)))}: give the field that is the text")
-    tokens = list(text) if isinstance(text, Iterable) else [text]
+    tokens: list[Any] = list(text) if isinstance(text, Iterable) else [text]
     if all(isinstance(token, str) for token in tokens):
         return tokens
     raise TypeError(f"text {index} must be a string or a sequence of strings, not {text!r:.60}")
