@@ -42,6 +42,7 @@ nav:
       - java.md
       - dl4j-calls.md
       - differences.md
+      - verify.md
       - paddle.md
       - tensorflow.md
       - training.md

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -12,23 +11,12 @@ import typer
 from compat.cli.convert import convert
 from compat.cli.evaluate import evaluate
 from compat.cli.options import with_option_groups
-from compat.cli.output import printing_warnings
+from compat.cli.output import explain, printing_warnings
 from compat.cli.predict import predict
 from compat.cli.run import run
 from compat.cli.summary import summary
 from compat.cli.train import train
-
-# The library's messages name Python's arguments.
-_OPTION_FOR = {
-    "values=": "--set 'NAME=VALUE'",
-    "weights=": "--weights FILE",
-    "name=": "--name NAME",
-    "version=": "--release VERSION",
-    "limits(": "--limit NAME=VALUE",
-    "decimal=": "--decimal MARK",
-    "header=": "--header or --no-header",
-    "input_shape": "--input-shape 3,28,28",
-}
+from compat.cli.verify import verify
 
 app = typer.Typer(
     add_completion=False,
@@ -37,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (summary, train, predict, evaluate, convert):
+for command in (summary, train, predict, evaluate, convert, verify):
     app.command()(with_option_groups(command))
 app.command(context_settings={"allow_interspersed_args": False})(run)
 
@@ -77,16 +65,6 @@ def main(arguments: Sequence[str] | None = None) -> int | str | None:
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         if os.environ.get("DL4JAX_TRACEBACK"):
             raise
-        print(f"error: {_explain(error)}", file=sys.stderr)
+        print(f"error: {explain(error)}", file=sys.stderr)
         return 1
     return 0
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return f"there is not enough memory. {error}"
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
-    options = [option for word, option in _OPTION_FOR.items() if re.search(rf"\b{re.escape(word)}", str(error))]
-    options = [option for option in options if option.split()[0] not in str(error)]
-    return f"{error}\nOn the command line: {', '.join(options)}" if options else str(error)

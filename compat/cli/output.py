@@ -2,11 +2,24 @@
 
 import json
 import math
+import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+# The library's messages name Python's arguments.
+_OPTION_FOR = {
+    "values=": "--set 'NAME=VALUE'",
+    "weights=": "--weights FILE",
+    "name=": "--name NAME",
+    "version=": "--release VERSION",
+    "limits(": "--limit NAME=VALUE",
+    "decimal=": "--decimal MARK",
+    "header=": "--header or --no-header",
+    "input_shape": "--input-shape 3,28,28",
+}
 
 
 @contextmanager
@@ -23,6 +36,17 @@ def printing_warnings() -> Iterator[None]:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
         yield
+
+
+def explain(error: Exception) -> str:
+    """The message for a user's mistake."""
+    if isinstance(error, MemoryError):
+        return f"there is not enough memory. {error}"
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    options = [option for word, option in _OPTION_FOR.items() if re.search(rf"\b{re.escape(word)}", str(error))]
+    options = [option for option in options if option.split()[0] not in str(error)]
+    return f"{error}\nOn the command line: {', '.join(options)}" if options else str(error)
 
 
 def note(message: str) -> None:

@@ -9,14 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from compat.cli.data.array_files import read_arrays
 from compat.cli.options import DataOptions, input_shapes
 from compat.common.file_kinds import refuse_placeholder, seems_to_be
 from compat.common.limits import enforce
-from compat.common.nd4j_arrays import is_array
 from compat.common.sources import SourceFile
-from compat.dl4j.data.datasets import saved_kind
 from compat.dl4j.data.normalizer_files import StoredNormalizer
+from compat.dl4j.files.array_files import holds_arrays, read_arrays
 from functional import Batch, Examples, Graph, Model, Reader
 from functional.core.files import decode_text
 from functional.data import bundled
@@ -57,7 +55,7 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
     if file.head.startswith(b"\x1f\x8b"):
         file = SourceFile(file.name, content=_gunzip(file))
     refuse_placeholder(file)
-    if file.head.startswith((b"PK\x03\x04", b"\x93NUMPY")) or is_array(file.head) or saved_kind(file.head):
+    if holds_arrays(file):
         return [partial(Examples.of, part) for part in read_arrays(file, graph, options.label or [], wanted is None)]
     start = decode_text(file.head)
     if "\0" in start[:1000] or start.lstrip().startswith(("{", "[{", "[[", "<?xml", "%PDF")):

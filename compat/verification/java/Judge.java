@@ -17,7 +17,8 @@ import org.nd4j.linalg.dataset.api.MultiDataSetPreProcessor;
  * Answers each request NAME.npz in one folder with a reply NAME.npz in another.
  *
  * <p>A request has model.zip, input_0 and so on, and optionally their masks, labels and the labels' masks. With an entry
- * "pipeline", the class of that name makes the inputs instead. With "normalize", the zip's normaliser is applied.
+ * "pipeline", the class of that name makes the inputs instead. With "normalize", the zip's normaliser is applied; with
+ * "scaled", the network gets the given inputs all the same.
  * The reply has the parameters, the prepared inputs, the outputs and, with "activations", each layer's. With labels it
  * has the scores and the parameters of one fit, of training.zip if there is one, and with "keep" that network as
  * trained.zip. With "sample", the activations and the fit are of that many examples, for which alone there are labels.
@@ -88,6 +89,7 @@ public final class Judge {
 
     private void prepare() throws Exception {
         batch = Batch.read(request, network.inputCount(), network.outputCount());
+        Batch given = batch.rows(0, Integer.MAX_VALUE);
         if (asks("pipeline")) {
             Recording made = new Recording();
             Class.forName(request.text("pipeline")).getDeclaredMethod("prepare", Recording.class, Recording.class)
@@ -100,6 +102,7 @@ public final class Judge {
         }
         reply.put("prepared", batch.inputs);
         reply.put("prepared_mask", batch.inputMasks);
+        batch = asks("scaled") ? given : batch;
     }
 
     /** Only the features, since the labels come scaled. A normaliser may insist on labels, so it is lent some. */

@@ -30,10 +30,15 @@ _INPUT_MASK_NAMES = ("input_mask", "features_mask", "x_mask", "mask")
 _LABEL_MASK_NAMES = ("label_mask", "labels_mask", "y_mask")
 
 
+def holds_arrays(file: SourceFile) -> bool:
+    """Whether ``file`` is of one of these kinds."""
+    return file.head.startswith((b"PK\x03\x04", b"\x93NUMPY")) or is_array(file.head) or bool(saved_kind(file.head))
+
+
 def read_arrays(file: SourceFile, graph: Graph, chosen: list[str], labelled: bool) -> list[Batch]:
     """The examples in ``file``, with any ``chosen`` labels. Names such as ``x_train`` and ``x_test`` make two parts."""
     with located(file.name):
-        arrays = _load(file)
+        arrays = load_arrays(file)
         parts = [_part(arrays, part) for part in ("train", "test")]
         return [
             _checked(_batch(part, file.name, graph, chosen, labelled))
@@ -41,7 +46,8 @@ def read_arrays(file: SourceFile, graph: Graph, chosen: list[str], labelled: boo
         ]
 
 
-def _load(file: SourceFile) -> Arrays:
+def load_arrays(file: SourceFile) -> Arrays:
+    """The arrays in ``file``, by name."""
     with file.open() as stream:
         if kind := saved_kind(file.head):
             groups = zip(("input", "label", "input_mask", "label_mask"), kind().load(stream).groups, strict=True)
