@@ -58,8 +58,9 @@ def count_changed_classes(ports: Sequence[Output], ours: Arrays, theirs: Arrays)
             axis = 1 if port.channels_first else -1
             if a.shape[axis] == 1 or (port.loss is not None and port.loss.independent_classes):
                 changed.append(((a > 0.5) != (b > 0.5)).any(axis).ravel())
-            else:
-                changed.append((a.argmax(axis) != b.argmax(axis)).ravel())
+            else:  # of classes that tie there, any will do
+                chosen = np.take_along_axis(b, a.argmax(axis, keepdims=True), axis)
+                changed.append((chosen != b.max(axis, keepdims=True)).ravel())
     return (int(np.concatenate(changed).sum()), sum(map(len, changed))) if changed else None
 
 

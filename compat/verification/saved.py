@@ -80,5 +80,5 @@ def _shaped_like(array: Values, ours: Values, name: str) -> Values:
 
 def _decimals(array: Values) -> int | None:
     """How many decimals the values were rounded to, if that cost them digits."""
-    places = (n for n in range(_FEWEST_DECIMALS, _MOST_DECIMALS) if np.allclose(array, array.round(n), 0, 1e-12))
-    return next(places, None) if array.dtype == np.float64 else None
+    rounded = {n: array.astype(float).round(n).astype(array.dtype) for n in range(_FEWEST_DECIMALS, _MOST_DECIMALS)}
+    return next((n for n in rounded if np.array_equal(rounded[n], array)), None)
