@@ -9,6 +9,7 @@ from jax.extend.core import ClosedJaxpr
 from functional.core.devices import platform
 from functional.graph.execution import Nodes
 from functional.kernels.cpu import canonical, rows, rules
+from functional.kernels.gpu import recurrence as gpu
 from functional.kernels.rewriting import Rule, Twins, rewrite
 
 
@@ -23,6 +24,7 @@ class Backend:
         is_slow_in_a_loop: Whether a traced step must have a call of its own.
     """
 
+    name: str
     rules: tuple[Rule, ...] = ()
     twins: Twins = field(default_factory=dict)
     losses: Callable[..., rows.Scored] = lambda *scored: scored
@@ -41,8 +43,8 @@ _CPU_OPTIONS = {
     # YNNPACK keeps sums and products. Convolutions go to Eigen, which is up to twice as fast on images.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
 }
-CPU = Backend(rules.RULES, rules.TWINS, rows.losses_by_row, canonical.is_slow_in_a_loop, _CPU_OPTIONS)
-ACCELERATOR = Backend()
+CPU = Backend("CPU", rules.RULES, rules.TWINS, rows.losses_by_row, canonical.is_slow_in_a_loop, _CPU_OPTIONS)
+ACCELERATOR = Backend("accelerator", twins=gpu.TWINS)
 
 
 def backend() -> Backend:

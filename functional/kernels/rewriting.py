@@ -41,4 +41,9 @@ def rewrite(nodes: Nodes, wanted: tuple[str, ...], rules: tuple[Rule, ...], twin
         for node in reversed(nodes):
             needed.update(node.inputs if node.name in needed else ())
         nodes = tuple(node for node in nodes if node.name in needed)
-    return map_within(nodes, lambda layer: twins[type(layer)](**arguments_of(layer)) if type(layer) in twins else layer)
+    return map_within(nodes, lambda layer: twin_of(layer, twins))
+
+
+def twin_of(layer: Layer, twins: Twins, **changes: object) -> Layer:
+    """The twin of ``layer``, with any ``changes`` to its fields, or else ``layer``."""
+    return twins[type(layer)](**arguments_of(layer) | changes) if type(layer) in twins else layer

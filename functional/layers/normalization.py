@@ -50,13 +50,17 @@ class BatchNorm(Layer):
         """The inverse of `store`."""
         return statistics["mean"], statistics["var"]
 
+    def moved(self, statistics: Params, mean: Array, var: Array) -> Params:
+        """The running statistics after a batch with these moments."""
+        pairs = zip(self.recall(statistics), (mean, var), strict=True)
+        return jax.lax.stop_gradient(self.store(*(self.decay * old + (1 - self.decay) * new for old, new in pairs)))
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
-        mean, var = running = self.recall(statistics)
+        mean, var = self.recall(statistics)
         if context.training:
             mean, var = _moments(x, None if self.count_padding else mask)
-            moved = (self.decay * old + (1 - self.decay) * new for old, new in zip(running, (mean, var), strict=True))
-            statistics = jax.lax.stop_gradient(self.store(*moved))
+            statistics = self.moved(statistics, mean, var)
         y = (x - mean) * jax.lax.rsqrt(var + self.eps)
         return Signal(y * params["scale"] + params["offset"] if self.affine else y, mask), statistics, carry
 

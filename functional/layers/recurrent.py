@@ -60,6 +60,12 @@ class Recurrent(Layer):
         """The state after reading ``x [batch, n]``."""
         raise NotImplementedError
 
+    def carried(self, state: State, new: State, mask: Array | None) -> State:
+        """The state that goes on from a step which made ``new`` of ``state``, and whose mask is ``[batch]``."""
+        if mask is not None and self.on_padding == "hold":
+            return {name: jnp.where(mask[:, None] != 0, new[name], state[name]) for name in state}
+        return {name: masked(value, mask) for name, value in new.items()} if self.on_padding == "reset" else new
+
     def start(self, carry: Carry, x: Array) -> State:
         """The state before the first step of ``x``."""
         if x.ndim != 3:
@@ -80,12 +86,7 @@ class Recurrent(Layer):
 
         def advance(state: State, now: Signal) -> tuple[State, Array]:
             new = self.step(params, state, now.value)
-            y = masked(new["h"], now.mask)
-            if now.mask is not None and self.on_padding == "hold":
-                new = {name: jnp.where(now.mask[:, None] != 0, new[name], state[name]) for name in state}
-            elif self.on_padding == "reset":
-                new = {name: masked(value, now.mask) for name, value in new.items()}
-            return new, y
+            return self.carried(state, new, now.mask), masked(new["h"], now.mask)
 
         x = x if self.on_padding == "ignore" else fill_padding(x, mask)
         steps = jax.tree.map(lambda array: array.swapaxes(0, 1), Signal(x, mask))

@@ -18,8 +18,11 @@ from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal, fill_padding, masked
 from functional.kernels.cpu import winograd
 from functional.kernels.cpu.indexing import framed, has_fixed_shape
+from functional.kernels.cpu.native.kernel import takes
+from functional.kernels.cpu.native.windows import Convolution
+from functional.kernels.cpu.native.winners import FirstMaximum, Winners
 from functional.kernels.cpu.winners import windows_times_kernels
-from functional.layers.convolution import Conv, channels_last
+from functional.layers.convolution import Conv
 from functional.layers.pooling import GlobalPool
 from functional.layers.vertices import Merge
 
@@ -89,7 +92,10 @@ class ConvMax(Layer):
             winners.append(jnp.clip(_first_maximum(lax.stop_gradient(y)), span.start, span.stop - 1))
             tile, place = jnp.divmod(winners[-1], winograd.TILE)
             tops.append(z[place, np.arange(batch)[:, None], tile, np.arange(conv.features)])
-        tops = windows_times_kernels(tops, padded, kernels, winners)
+        if takes(padded, kernels):
+            tops = Winners()(tops, padded, kernels, [winner.astype(padded.dtype) for winner in winners])
+        else:
+            tops = windows_times_kernels(tops, padded, kernels, winners)
         parts = zip(self.convs, own, tops, winners, masks, strict=True)
         maxima = [
             _finish(conv, p, z, *(_at(mask, winner) for mask in pair), fill=0) for conv, p, z, winner, pair in parts
@@ -125,8 +131,12 @@ def _finish(conv: Conv, params: Params, z: Array, mask: Array, pooled_mask: Arra
 
 def _directly(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
     """Each kernel's outputs, ``[places in a tile, batch, tiles, features]``."""
-    outputs = (lax.conv_general_dilated(x, w, (1,), "VALID", dimension_numbers=channels_last(1)) for w in kernels)
-    return [_tiled(z[:, :positions]) for z in outputs]
+
+    def correlate(w: Array) -> Array:
+        conv = Conv(w.shape[-1], (len(w),))
+        return Convolution(conv)(x, w, jnp.zeros_like(w[0, 0])) if takes(x, w) else conv.correlate(x, w, 1)
+
+    return [_tiled(correlate(w)[:, :positions]) for w in kernels]
 
 
 def _suits_winograd(x: Array, kernels: Sequence[Array]) -> bool:
@@ -152,7 +162,8 @@ def _tiled(array: Array) -> Array:
 
 def _first_maximum(y: Array) -> Array:
     """The position of the first maximum, by tile and then by place, since XLA does not vectorise an argmax."""
-    tile: Array = reduce(jnp.maximum, y).argmax(1)
+    best = reduce(jnp.maximum, y)
+    tile: Array = FirstMaximum()(best).astype("int32") if takes(best) else best.argmax(1)
     place = jnp.take_along_axis(y, tile[None, :, None], 2, mode="promise_in_bounds")[:, :, 0].argmax(0)
     return (tile * winograd.TILE + place).astype("int32")
 

@@ -1,4 +1,4 @@
-"""A convolution, with the max pooling after it if there is one, as one matrix product on gathered patches.
+"""A convolution, with the max pooling after it if there is one: natively, or as one product on patches.
 
 Patches are gathered with the batch last, which copies whole rows. The cells of a pooling window are shifted copies of
 the kernel on one larger patch: more arithmetic, but far fewer patches, and the pooling is a maximum of blocks.
@@ -19,6 +19,7 @@ from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal
 from functional.kernels.cpu import canonical
 from functional.kernels.cpu.indexing import as_matrix, ends_swapped, framed, has_fixed_shape
+from functional.kernels.cpu.native import windows as native
 from functional.kernels.cpu.pooling import first_maximum, tiles
 from functional.layers.convolution import Conv
 from functional.layers.pooling import Pool
@@ -40,6 +41,8 @@ class TunedConv(Conv):
         return canonical.correlate(x, w, self.strides, self.pads(x.shape), self.dilations)
 
     def apply(self, params: Params, x: Array) -> Array:
+        if native.convolves(self, params, x):
+            return self.activation(native.convolve(self, params, x))
         cells = (1,) * len(self.kernel)
         if not (has_fixed_shape(x) and len(self.kernel) > 1 and worthwhile(self, cells, x.shape[-1])):
             return super().apply(params, x)
@@ -73,6 +76,8 @@ class ConvPool(Layer):
             return self.pool.forward({}, {}, None, (y,), context)
 
         ((x, mask),), conv, cells = inputs, self.conv, self.pool.kernel
+        if mask is None and self.pool.padding == "valid" and not self.pool.ceil and native.convolves(conv, params, x):
+            return Signal(conv.activation(self.pool.apply({}, native.convolve(conv, params, x)))), statistics, carry
         if mask is not None or not has_fixed_shape(x) or not worthwhile(conv, cells, x.shape[-1]):
             return apart()
         sizes = jax.eval_shape(apart)[0].value.shape[1:-1]

@@ -1,4 +1,4 @@
-"""A bidirectional layer that skips its padding.
+"""A bidirectional layer that skips its padding, as the native kernel does by itself.
 
 The longest sequence shares a lane with the shortest, the second longest with the second shortest, and so on. A masked
 step between the two clears the state. The loops stop where the fullest lane does, and no shape depends on the lengths.
@@ -13,6 +13,7 @@ from jax import Array
 from functional.core.layer import Carry, Context, Forward, Inputs, Params, unprefixed
 from functional.core.signals import Signal, fill_padding, masked
 from functional.kernels.cpu.indexing import as_matrix
+from functional.kernels.cpu.native import recurrence as native
 from functional.kernels.cpu.recurrence import TunedRecurrent
 from functional.kernels.cpu.scanning import BLOCK, Steps, recur
 from functional.layers.sequences import Bidirectional
@@ -35,10 +36,12 @@ class TunedBidirectional(Bidirectional):
         ((x, mask),), layer = inputs, self.layer
         if not isinstance(layer, TunedRecurrent):
             return super().forward(params, statistics, carry, inputs, context)
-        if mask is None or not _suits(layer, inputs[0]):  # the two directions already keep two cores busy
-            return Bidirectional(replace(layer, halves=False), self.mode).forward(
-                params, statistics, carry, inputs, context
-            )
+        join = Merge() if self.mode == "concat" else ElementWise(self.mode)
+        directions = ("forward", layer.reverse), ("backward", not layer.reverse)
+        if mask is None or not _suits(layer, inputs[0]) or native.serves(layer, unprefixed("forward", params), x):
+            ways = {name: replace(layer, halves=False, reverse=reverse) for name, reverse in directions}  # a core each
+            ys = [way.forward(unprefixed(name, params), {}, None, inputs, context)[0] for name, way in ways.items()]
+            return Signal(join.apply({}, *(y.value for y in ys)), mask), statistics, None
 
         holds = layer.on_padding == "hold"  # then a masked step does nothing, even in the middle
         kept = mask != 0 if holds else jnp.cumsum(mask[:, ::-1] != 0, 1)[:, ::-1] > 0
@@ -46,17 +49,16 @@ class TunedBidirectional(Bidirectional):
         weights = _take(jnp.ones_like(mask)[..., None] if holds else mask[..., None], plan.origins)[..., 0]
         steps = Steps(_take(fill_padding(x, mask), plan.origins), weights, plan.count)
         halves = []
-        for name, reverse in (("forward", layer.reverse), ("backward", not layer.reverse)):
+        for name, reverse in directions:
             own, first = unprefixed(name, params), layer.start(None, steps.x.swapaxes(0, 1))
             own["b"] = jnp.tile(own["b"], (steps.x.shape[1], 1))
             y = _take(recur(replace(layer, on_padding="reset", reverse=reverse), own, first, steps)[0], plan.places)
             halves.append(masked(y, mask) if holds else y)
-        join = Merge() if self.mode == "concat" else ElementWise(self.mode)
         return Signal(join.apply({}, *halves), mask), statistics, None
 
 
 def _suits(layer: TunedRecurrent, x: Signal) -> bool:
-    return layer.on_padding != "ignore" and layer.suits(x) and layer.worth_halving(len(x.value))
+    return layer.has_cell and layer.on_padding != "ignore" and layer.suits(x) and layer.worth_halving(len(x.value))
 
 
 def _plan(kept: Array) -> _Plan:

@@ -11,6 +11,7 @@ from jax import Array
 
 from functional.core.layer import Params
 from functional.kernels.cpu.indexing import has_fixed_shape
+from functional.kernels.cpu.native import windows
 from functional.layers.pooling import Pool
 
 _MOST_CELLS = 9
@@ -27,6 +28,9 @@ class TunedPool(Pool):
     """The tuned twin of `Pool`."""
 
     def apply(self, params: Params, x: Array) -> Array:
+        if windows.pools(self, x):
+            maxima: Array = windows.MaxPool(self)(x)
+            return maxima
         if not (has_fixed_shape(x) and tiles(self)) or any(map(any, self.pads(x.shape))):
             return super().apply(params, x)
         split = [(size // cells, cells) for size, cells in zip(x.shape[1:-1], self.kernel, strict=True)]

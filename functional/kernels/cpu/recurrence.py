@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +12,9 @@ from jax import Array
 from functional.core.layer import Carry, Context, Forward, Inputs, Params
 from functional.core.signals import Signal, fill_padding, masked
 from functional.kernels.cpu.indexing import has_fixed_shape
+from functional.kernels.cpu.native import recurrence as native
 from functional.kernels.cpu.scanning import Steps, recur
-from functional.layers.recurrent import LSTM, Recurrent, SimpleRNN, State
+from functional.layers.recurrent import GRU, LSTM, Recurrent, SimpleRNN, State
 from functional.layers.vertices import Merge
 
 _FEWEST_STEPS = 2
@@ -21,7 +23,7 @@ _SMALLEST_HALF, _SMALLEST_PRODUCT = 8, 1 << 17  # examples, and multiplications 
 
 @dataclass(frozen=True, kw_only=True)
 class TunedRecurrent(Recurrent):
-    """A recurrent layer whose step is a `cell` of ``x @ w + h @ u + b``.
+    """A recurrent layer that runs natively or, if its step is a `cell` of ``x @ w + h @ u + b``, in a tuned loop.
 
     Attributes:
         steady: If given, the layer reads several inputs side by side, and this says which of them are the same at
@@ -32,18 +34,15 @@ class TunedRecurrent(Recurrent):
     steady: tuple[bool, ...] = ()
     halves: bool = True
 
+    has_cell: ClassVar[bool] = True
+
     def cell(self, params: Params, state: State, gates: list[Array]) -> State:
         """The state that follows ``state``, given each gate's pre-activation ``[batch, features]``."""
         raise NotImplementedError
 
     def advance(self, params: Params, state: State, gates: list[Array], mask: Array | None) -> State:
         """`cell`, with the layer's rule for padding."""
-        new = self.cell(params, state, gates)
-        if mask is None:
-            return new
-        if self.on_padding == "reset":
-            return {name: masked(value, mask) for name, value in new.items()}
-        return {name: jnp.where(mask[:, None] != 0, new[name], state[name]) for name in state}
+        return self.carried(state, self.cell(params, state, gates), mask)
 
     def suits(self, x: Signal) -> bool:
         """Whether the tuned loop can take ``x``, and is worth its setting up."""
@@ -56,17 +55,27 @@ class TunedRecurrent(Recurrent):
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         (whole,) = (Merge().forward({}, {}, None, inputs, context)[0],) if self.steady else inputs
-        if not self.suits(whole):
+        natively = self.suits(whole) and native.serves(self, params, whole.value)
+        if not (natively or (self.suits(whole) and self.has_cell)):
             return super().forward(params, statistics, carry, (whole,), context)
         (x, mask), first = whole, self.start(carry, whole.value)
         if self.steady:
             x, params = self._without_steady(params, inputs, mask)
+        y, last = (self._natively if natively else self._in_halves)(params, first, x, mask)
+        return Signal(y, mask), statistics, last
+
+    def _natively(self, params: Params, first: State, x: Array, mask: Array | None) -> tuple[Array, State]:
+        obeyed = jnp.ones(x.shape[:2], x.dtype) if mask is None or self.on_padding == "ignore" else mask
+        y, last = native.Recurrence(self)(params, first, x, obeyed.astype(x.dtype))
+        return masked(y, mask) if self.on_padding == "ignore" else y, last
+
+    def _in_halves(self, params: Params, first: State, x: Array, mask: Array | None) -> tuple[Array, State]:
         bias = jnp.broadcast_to(params["b"], (len(x), params["u"].shape[1]))
         halves = self.halves and self.worth_halving(len(x))
         cuts = (slice(len(x) // 2), slice(len(x) // 2, None)) if halves else (slice(None),)
         parts = [self._run(params, *jax.tree.map(lambda a, cut=cut: a[cut], (bias, first, x, mask))) for cut in cuts]
         y, last = jax.tree.map(lambda *arrays: jnp.concatenate(arrays), *parts)
-        return Signal(y, mask), statistics, last
+        return y, last
 
     def _without_steady(self, params: Params, inputs: Inputs, mask: Array | None) -> tuple[Array, Params]:
         """The inputs that vary, and parameters in whose bias, ``[batch, width]``, the others are."""
@@ -103,3 +112,10 @@ class TunedLSTM(TunedRecurrent, LSTM):
     """The tuned twin of `LSTM`."""
 
     cell = LSTM.cell
+
+
+@dataclass(frozen=True)
+class TunedGRU(TunedRecurrent, GRU):
+    """The tuned twin of `GRU`."""
+
+    has_cell = False

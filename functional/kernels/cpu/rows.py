@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import jax
+from jax import Array
 
 from functional.activations import Activation
 from functional.core.layer import Carry, Context, Forward, Inputs, Params
 from functional.core.signals import Signal
 from functional.graph import Graph
 from functional.kernels.cpu.indexing import has_fixed_shape
+from functional.kernels.cpu.native.dense import affine
 from functional.layers.dense import Dense
 
 Signals = Mapping[str, Signal]
@@ -23,6 +25,10 @@ Scored = tuple[Graph, Signals, Signals]
 @dataclass(frozen=True)
 class TunedDense(Dense):
     """The tuned twin of `Dense`."""
+
+    def apply(self, params: Params, x: Array) -> Array:
+        y = affine(params, x, self.activation, use_bias=self.use_bias)
+        return super().apply(params, x) if y is None else y
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         (x,) = inputs

@@ -6,30 +6,33 @@ from typing import TypeVar
 
 from functional import activations
 from functional.core.layer import Layer
-from functional.core.static import arguments_of
 from functional.graph import Node, Share
+from functional.kernels.cpu.attention import PARTS, TunedBlock
 from functional.kernels.cpu.conv_max import ConvMax
 from functional.kernels.cpu.convolution import ConvPool, TunedConv, worthwhile
+from functional.kernels.cpu.normalization import TunedBatchNorm
 from functional.kernels.cpu.packing import TunedBidirectional
 from functional.kernels.cpu.pooling import TunedPool
-from functional.kernels.cpu.recurrence import TunedLSTM, TunedSimpleRNN
-from functional.kernels.cpu.rows import TunedDense
-from functional.kernels.rewriting import View
+from functional.kernels.cpu.recurrence import TunedGRU, TunedLSTM, TunedSimpleRNN
+from functional.kernels.rewriting import Twins, View, twin_of
 from functional.layers.convolution import Conv
-from functional.layers.dense import Dense
+from functional.layers.normalization import BatchNorm
 from functional.layers.pooling import GlobalPool, Pool
-from functional.layers.recurrent import LSTM, SimpleRNN
+from functional.layers.recurrent import GRU, LSTM, SimpleRNN
 from functional.layers.sequences import Bidirectional, RepeatOverTime
-from functional.layers.vertices import Merge, Subset
+from functional.layers.transformer import TransformerBlock
+from functional.layers.vertices import Activate, Merge, Subset
 
 Kind = TypeVar("Kind", bound=Layer)
 
-TWINS: dict[type[Layer], type[Layer]] = {
+TWINS: Twins = {
     LSTM: TunedLSTM,
+    GRU: TunedGRU,
     SimpleRNN: TunedSimpleRNN,
     Conv: TunedConv,
     Pool: TunedPool,
-    Dense: TunedDense,
+    TransformerBlock: TunedBlock,
+    **PARTS,
     Bidirectional: TunedBidirectional,
 }
 
@@ -93,14 +96,30 @@ def _keep_batch_last(view: View) -> Iterator[Node]:
         yield node
 
 
+def _fuse_norm_relu(view: View) -> Iterator[Node]:
+    """BatchNorm, and BatchNorm -> ReLU. It keeps its name, which its statistics go by.
+
+    A subclass counts too, if it differs only in how it stores them.
+    """
+    norms = {node.name: node for node in view.nodes if type(node.layer).forward is BatchNorm.forward}
+    relus = {node.inputs[0]: node for node in view.nodes if node.layer == Activate(activations.ReLU())}
+    fused = {name: relus[name] for name in norms.keys() & relus if view.private(name, type(norms[name].layer))}
+    for node in view.nodes:
+        if node.name in norms:
+            node = replace(node, layer=TunedBatchNorm(_layer(node, BatchNorm), rectifies=node.name in fused))
+        elif node.inputs and fused.get(node.inputs[0]) is node:
+            node = replace(node, layer=Activate(activations.Identity()))
+        yield node
+
+
 def _project_once(view: View) -> Iterator[Node]:
     """RepeatOverTime -> Merge -> a recurrent layer."""
     for node in view.nodes:
-        recurrent = type(node.layer) in (LSTM, SimpleRNN) and len(node.inputs) == 1
+        recurrent = type(node.layer) in (LSTM, GRU, SimpleRNN) and len(node.inputs) == 1
         if recurrent and (merge := view.exactly(node.inputs[0], Merge)) and merge.layer == Merge():
             steady = tuple(view.exactly(name, RepeatOverTime) is not None for name in merge.inputs)
             if any(steady) and not all(steady):
-                layer = TWINS[type(node.layer)](**arguments_of(node.layer) | {"steady": steady})
+                layer = twin_of(node.layer, TWINS, steady=steady)
                 node = replace(node, layer=layer, inputs=merge.inputs, in_features=merge.in_features)
         yield node
 
@@ -127,4 +146,4 @@ def _is_element_wise(activation: activations.Activation) -> bool:
     return activation.monotone or (built_in and not isinstance(activation, activations.Softmax))
 
 
-RULES = (_fuse_conv_max, _fuse_conv_pool, _keep_batch_last, _project_once)
+RULES = (_fuse_conv_max, _fuse_conv_pool, _keep_batch_last, _fuse_norm_relu, _project_once)

@@ -12,7 +12,21 @@ from functional.activations import ReLU, Softmax
 from functional.core.devices import targeting
 from functional.kernels import backend, backends, compiling
 from functional.kernels.backends import CPU
-from functional.layers import LSTM, Bidirectional, Conv, Dense, Flatten, GlobalPool, Merge, Pool, SimpleRNN
+from functional.layers import (
+    GRU,
+    LSTM,
+    BatchNorm,
+    Bidirectional,
+    Conv,
+    Dense,
+    Flatten,
+    GlobalPool,
+    LayerNorm,
+    Merge,
+    MultiHeadAttention,
+    Pool,
+    SimpleRNN,
+)
 from functional.losses import CrossEntropy
 from functional.optimizers import SGD
 
@@ -46,7 +60,7 @@ def test_subclasses_are_left_as_they_are():
     assert CPU.tune(nodes, ("rnn",)) == nodes
 
 
-def test_other_back_ends_get_the_plain_layers():
+def test_other_back_ends_get_the_plain_convolution():
     nodes = chain("x", IMAGE)
     with targeting("gpu"):
         assert backend().tune(nodes, ("out",)) == nodes
@@ -100,7 +114,7 @@ def test_an_ensemble_trains_on_the_tuned_kernels(rng):
 
 
 def test_an_unknown_compiler_option_is_dropped(monkeypatch):
-    monkeypatch.setattr(backends, "CPU", backends.Backend(compiler_options={"xla_cpu_no_such_option": True}))
+    monkeypatch.setattr(backends, "CPU", backends.Backend("CPU", compiler_options={"xla_cpu_no_such_option": True}))
     assert compiling.tuned_jit(lambda x: x + 1)(1) == 2
 
 
@@ -109,6 +123,11 @@ def test_the_kernels_know_every_option_of_the_layers_that_they_replace():
     known = {
         Bidirectional: "layer mode",
         Conv: "features kernel activation use_bias groups stride dilation padding mask_rule zero_masked",
+        BatchNorm: "decay eps affine initial_scale initial_offset count_padding",
+        GRU: "features activation gate reset_after on_padding reverse",
+        Dense: "features activation use_bias zero_masked",
+        LayerNorm: "eps affine",
+        MultiHeadAttention: "heads features head_size causal dropout use_bias",
         LSTM: "features activation gate peepholes on_padding reverse forget_bias",
         Pool: "kernel kind p stride dilation padding count_padding ceil mask_rule zero_masked",
         SimpleRNN: "features activation on_padding reverse",

@@ -1,13 +1,16 @@
 """Every tuned kernel equals its plain twin, in value and gradient, over drawn shapes, masks and activations."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pytest
 
 from functional import Context, Graph, Input, Node, Numerics, Output, Signal, activations
+from functional.core.devices import targeting
 from functional.graph.shapes import init_variables
 from functional.layers import (
+    GRU,
     LSTM,
     Bidirectional,
     Conv,
@@ -20,33 +23,11 @@ from functional.layers import (
     SimpleRNN,
 )
 from functional.model.execution import run
+from tests.functional.kernels.drawing import MASKS, draw_mask, pick, seeds
 
 MONOTONE = [activations.ReLU(), activations.Tanh(), activations.LeakyReLU(0.1), activations.Identity()]
 ANY = [*MONOTONE, activations.GELU(), activations.Softsign()]
 QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0}
-MASKS = ["none", "padded", "holes", "weights"]
-
-
-def seeds(quick, thorough):
-    return pytest.mark.parametrize(
-        "seed", [*range(quick), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, thorough))]
-    )
-
-
-def pick(rng, options):
-    return options[rng.integers(len(options))]
-
-
-def draw_mask(rng, kind, batch, steps):
-    if kind == "none":
-        return None
-    mask = (
-        np.arange(steps) < rng.integers(steps + 1, size=(batch, 1))
-        if kind == "padded"
-        else rng.random((batch, steps)) < 0.7
-    )
-    mask[rng.integers(batch)] = False
-    return mask * (rng.uniform(0.2, 2, mask.shape) if kind == "weights" else 1.0)
 
 
 def assert_twins(rng, nodes, x, mask=None, carry=None, *, mark):
@@ -89,6 +70,19 @@ def test_recurrent_layers(seed):
     if mask is not None and options["on_padding"] != "ignore":
         x[mask == 0] = np.nan
     assert_twins(rng, [Node("rnn", layer, "x")], x, mask, carry, mark="name=recur")
+
+
+@seeds(2, 24)
+def test_recurrent_layers_on_an_accelerator(seed):
+    rng = np.random.default_rng(seed)
+    options = {"on_padding": pick(rng, ["hold", "reset", "ignore"]), "reverse": pick(rng, [False, True])}
+    layer = (partial(LSTM, peepholes=seed % 2 == 0), GRU, SimpleRNN)[seed % 3](5, pick(rng, ANY), **options)
+    carry = {"rnn": {name: rng.normal(size=(3, 5)) for name in layer.state_names}}
+    x, mask = rng.normal(size=(3, 4, 2)), draw_mask(rng, MASKS[(seed + 3) % 4], 3, 4)
+    if mask is not None and options["on_padding"] != "ignore":
+        x[mask == 0] = np.nan
+    with targeting("gpu"):
+        assert_twins(rng, [Node("rnn", layer, "x")], x, mask, carry, mark="name=_recur")
 
 
 @seeds(3, 20)

@@ -1,0 +1,207 @@
+"""The native kernels equal the plain layers, in value and gradient, at each width of vector that this machine has."""
+
+import ctypes.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from functional import Context, Graph, Input, Node, Numerics, Output, Signal
+from functional.activations import GELU, Identity, ReLU, Tanh
+from functional.graph.shapes import init_variables
+from functional.kernels.cpu.native import build, library
+from functional.layers import (
+    GRU,
+    LSTM,
+    Activate,
+    BatchNorm,
+    Bidirectional,
+    Conv,
+    Dense,
+    GlobalPool,
+    LastStep,
+    LayerNorm,
+    Merge,
+    MultiHeadAttention,
+    Pool,
+    RepeatOverTime,
+    SimpleRNN,
+    TransformerBlock,
+)
+from functional.model.execution import run
+from tests.functional.kernels.drawing import MASKS, draw_mask, needs_native, pick, seeds
+
+pytestmark = needs_native
+SANITIZED = "DL4JAX_TEST_SANITIZED"
+SANITIZED_WIDTH = build.Width("sanitized", 16)  # AVX-512's tiles, which the compiler cuts up to suit any processor
+
+
+def libraries():
+    if folder := os.environ.get(SANITIZED):
+        return [library.load(SANITIZED_WIDTH, build.library_path(SANITIZED_WIDTH, Path(folder)))]
+    return [library.load(width, build.library_path(width)) for width in library.usable_widths()]
+
+
+def assert_twins(rng, nodes, x, mask=None, carry=None, *, kernel):
+    """Compares the last node, its gradients, the state and the statistics with the plain layers' in float64."""
+    name = nodes[-1].name
+    graph = Graph(Input("x", x.shape[1:]), nodes, Output(name))
+    shapes, kept = jax.eval_shape(lambda: init_variables(graph, jax.random.PRNGKey(0)))
+    params = jax.tree.map(lambda leaf: rng.normal(size=leaf.shape) * (leaf.size / leaf.shape[-1] + 3) ** -0.5, shapes)
+    arrays = jax.tree.map(np.float32, (params, x, carry, mask, jax.tree.map(lambda leaf: rng.random(leaf.shape), kept)))
+
+    def outcome(numerics):
+        def score(params, x, carry, mask, statistics):
+            inputs, context = {"x": Signal(x, mask)}, Context(len(x), training=True)
+            result = run(graph, params, statistics, inputs, context, [name], carry=carry, numerics=numerics)
+            leaves = jax.tree.leaves((result.signals[name].value, result.carry))
+            return sum(jnp.vdot(leaf, np.cos(np.arange(leaf.size))) for leaf in leaves), result
+
+        given = jax.tree.map(lambda array: array.astype(numerics.dtype), arrays)
+        with numerics.scope():
+            lowered = jax.jit(jax.grad(score, (0, 1, 2), has_aux=True)).lower(*given)
+            assert (f'kernel = "{kernel}"' in lowered.as_text()) == numerics.tuned
+            return jax.device_get(lowered.compile({"xla_backend_optimization_level": 0})(*given))
+
+    def assert_close(actual, expected):
+        np.testing.assert_allclose(
+            actual, expected, rtol=0, atol=2e-5 * max(1, np.abs(expected).max()), equal_nan=False
+        )
+
+    expected = outcome(Numerics("float64", tuned=False))
+    for found in libraries():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(library, "library", lambda found=found: found)
+            jax.tree.map(assert_close, outcome(Numerics()), expected)
+
+
+@seeds(3, 36)
+def test_recurrent_layers(seed):
+    rng = np.random.default_rng(seed)
+    batch, units, steps = [(7, 21, 5), (1, 3, 2), (19, 70, 23), (4, 16, 3), (33, 48, 9)][seed % 5]
+    options = {"on_padding": ("hold", "reset", "ignore")[seed % 3], "reverse": pick(rng, [False, True])}
+    kinds = [LSTM(units, peepholes=True, **options), GRU(units, **options), LSTM(units, **options)]
+    layer = [*kinds, SimpleRNN(units, **options)][(seed + seed // 12) % 4]
+    carry = {"rnn": {name: rng.normal(size=(batch, units)) for name in layer.state_names}}
+    if seed % 7 == 2:
+        layer, carry = Bidirectional(layer), None
+    x = rng.normal(size=(batch, steps, pick(rng, [1, 5, 37, 300])))
+    mask = draw_mask(rng, MASKS[(seed + 3 + seed // 4) % 4], batch + 1, steps)
+    mask = None if mask is None else mask[:batch]
+    if mask is not None and options["on_padding"] != "ignore":
+        x[mask == 0] = np.nan
+    assert_twins(rng, [Node("rnn", layer, "x")], x, mask, carry, kernel="recur_backward")
+
+
+@seeds(0, 2)
+def test_a_batch_that_is_all_padding(seed):
+    rng = np.random.default_rng(seed)
+    layer, carry = GRU(5, on_padding=("hold", "reset")[seed]), {"rnn": {"h": rng.normal(size=(2, 5))}}
+    assert_twins(rng, [Node("rnn", layer, "x")], np.ones((2, 3, 4)), np.zeros((2, 3)), carry, kernel="recur")
+
+
+@seeds(0, 4)
+def test_an_input_that_is_the_same_at_every_step(seed):
+    rng = np.random.default_rng(seed)
+    nodes = [
+        Node("last", LastStep(), "x"),
+        Node("repeated", RepeatOverTime(), ("last", "x")),
+        Node("all", Merge(), ("x", "repeated")),
+        Node("rnn", (LSTM, GRU)[seed % 2](9, on_padding=("hold", "reset", "ignore")[seed % 3]), "all"),
+    ]
+    assert_twins(rng, nodes, rng.normal(size=(7, 4, 3)), draw_mask(rng, MASKS[seed], 7, 4), kernel="recur")
+
+
+@seeds(3, 40)
+def test_convolutions(seed):
+    rng = np.random.default_rng(seed)
+    axes, channels, features = pick(rng, [1, 2, 2]), [16, 3, 1, 21, 32][seed % 5], pick(rng, [1, 7, 16, 24, 50, 75])
+    kernel, stride, dilation = (tuple(rng.integers(1, high, axes).tolist()) for high in (5, 4, 3))
+    padding = pick(rng, ["valid", "same", "causal", tuple(map(tuple, rng.integers(-1, 5, (axes, 2)).tolist()))])
+    stride, padding = (1, pick(rng, ["same", "causal"])) if seed % 4 == 0 else (stride, padding)
+    options = {"stride": stride, "dilation": dilation, "padding": padding, "use_bias": seed % 3 != 1}
+    x = rng.normal(size=(pick(rng, [1, 7, 12]), *rng.integers(9, pick(rng, [12, 30]), axes), channels))
+    conv = Conv(features, kernel, pick(rng, [Identity(), Tanh()]), **options)
+    assert_twins(rng, [Node("conv", conv, "x")], x, kernel="convolve_weights_backward")
+
+
+@seeds(1, 12)
+def test_max_pooling_where_the_first_of_equal_values_wins(seed):
+    rng = np.random.default_rng(seed)
+    axes = pick(rng, [1, 2, 2])
+    kernel, stride = (tuple(rng.integers(low, 4, axes).tolist()) for low in (2, 1))
+    pool = Pool(kernel, stride=stride, padding=pick(rng, ["valid", "same", ((1, 0),) * axes]), ceil=seed % 3 == 1)
+    x = rng.integers(-3, 1, (pick(rng, [1, 7]), *rng.integers(5, 12, axes), pick(rng, [1, 8, 21])))
+    assert_twins(rng, [Node("pool", pool, "x")], x, kernel="max_pool_backward")
+
+
+@seeds(0, 3)
+def test_convolution_with_max_pooling(seed):
+    rng = np.random.default_rng(seed)
+    nodes = [Node("conv", Conv(20, (3, 3), pick(rng, [ReLU(), Tanh()])), "x"), Node("pool", Pool((2, 2)), "conv")]
+    assert_twins(rng, nodes, rng.normal(size=(7, 9, 10, seed + 1)), kernel="max_pool")
+
+
+@seeds(1, 6)
+def test_convolutions_with_a_global_maximum(seed):
+    rng, nodes = np.random.default_rng(seed), []
+    for width in (2, 5) if seed % 2 else (3,):
+        conv = Conv(int(rng.integers(65, 80)), (width,), ReLU(), padding=pick(rng, ["valid", "same", "causal"]))
+        nodes += [Node(f"conv{width}", conv, "x"), Node(f"max{width}", GlobalPool(), f"conv{width}")]
+    nodes.append(Node("all", Merge(), [node.name for node in nodes[1::2]]))
+    x, mask = rng.normal(size=(7, 11, 131)), draw_mask(rng, MASKS[(seed + 1) % 4], 7, 11)
+    assert_twins(rng, nodes, x, mask, kernel="winners_backward")
+
+
+@seeds(1, 10)
+def test_batch_normalisation(seed):
+    rng = np.random.default_rng(seed)
+    shape = [(7, 5, 6, 21), (9, 3), (3, 11, 300), (16, 20, 21, 16), (1, 4, 4, 1)][seed % 5]
+    nodes = [Node("norm", BatchNorm(0.8, 1e-3, affine=seed % 3 != 2), "x"), Node("relu", Activate(ReLU()), "norm")]
+    assert_twins(rng, nodes[: 2 - seed % 2], rng.normal(5, 2, shape), kernel="normalize_backward")
+
+
+@seeds(1, 6)
+def test_dense_layers_on_many_rows(seed):
+    rng = np.random.default_rng(seed)
+    dense = Dense(pick(rng, [77, 130, 256]), (GELU(), Tanh(), Identity())[seed % 3], use_bias=seed % 4 != 3)
+    x, mask = rng.normal(0, 3, (7, 31, pick(rng, [257, 300]))), draw_mask(rng, MASKS[seed % 4], 7, 31)
+    assert_twins(rng, [Node("dense", dense, "x")], x, mask, kernel="dense_backward")
+
+
+@seeds(0, 5)
+def test_layer_normalisation(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(3, 2, [(7, 21), (1, 3), (5, 41, 64), (2, 3, 4, 35), (3, 1)][seed])
+    assert_twins(rng, [Node("norm", LayerNorm(1e-2, affine=seed != 1), "x")], x, kernel="normalize_rows_backward")
+
+
+@seeds(1, 12)
+def test_attention(seed):
+    rng = np.random.default_rng(seed)
+    batch, steps, heads, size = [(7, 11, 3, 5), (1, 1, 1, 4), (2, 37, 2, 24), (5, 16, 4, 16)][seed % 4]
+    options = {"causal": seed % 3 == 1, "dropout": 0.3 * (seed % 5 == 2)}
+    nodes = [Node("y", TransformerBlock(heads, attention_dropout=options["dropout"], causal=options["causal"]), "x")]
+    if seed % 2:
+        nodes = [Node("y", MultiHeadAttention(heads, use_bias=seed != 3, **options), "x")]
+    if seed % 6 == 5:
+        nodes = [Node("short", Pool((1,), stride=3), "x"), Node("y", MultiHeadAttention(heads), ("x", "short"))]
+    x, mask = rng.normal(size=(batch, steps, heads * size)), draw_mask(rng, MASKS[(seed + 2) % 3], batch, steps)
+    assert_twins(rng, nodes, x, mask, kernel="attend_backward")
+
+
+@pytest.mark.slow
+def test_every_kernel_under_address_sanitizer(tmp_path):
+    runtime = subprocess.check_output(["c++", "-print-file-name=libasan.so"], text=True).strip()
+    if not os.path.isabs(runtime):
+        pytest.skip("needs GCC's AddressSanitizer")
+    build.build(tmp_path, [SANITIZED_WIDTH], ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
+    preloaded = f"{runtime} {ctypes.util.find_library('stdc++')}"  # the sanitizer must find C++'s `throw` as it starts
+    variables = {SANITIZED: str(tmp_path), "LD_PRELOAD": preloaded, "ASAN_OPTIONS": "detect_leaks=0"}
+    command = [sys.executable, "-m", "pytest", "-qsx", __file__, "-k", "not sanitizer"]
+    subprocess.run(command, env=os.environ | variables, check=True)
