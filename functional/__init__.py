@@ -31,6 +31,7 @@ from functional.evaluation.evaluate import Evaluation, evaluate
 from functional.generation.decoding import Decoding, Generated, generate
 from functional.graph import Graph, Node, Share, chain
 from functional.graph.ports import Input, Output
+from functional.kernels.caching import cache_compilations
 from functional.model import Model, init
 from functional.model.inference import layer_outputs, predict, stream
 from functional.model.preparing import prepare
@@ -86,6 +87,7 @@ __all__ = [
     "Truncated",
     "activations",
     "backpropagate",
+    "cache_compilations",
     "chain",
     "check_gradients",
     "derive_key",

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import jax
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck, settings
 # Seeded, and with no deadline, because the first example of a property compiles.
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+
+# An empty name keeps the commands under test from caching their compilations in the user's home.
+jax.config.update("jax_compilation_cache_dir", os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", ""))
 
 
 @pytest.fixture(autouse=True)

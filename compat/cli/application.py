@@ -3,13 +3,16 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import wraps
 from typing import Annotated
 
 import typer
 
 from compat.cli.convert import convert
 from compat.cli.evaluate import evaluate
+from compat.cli.info import info
 from compat.cli.options import with_option_groups
 from compat.cli.output import explain, printing_warnings
 from compat.cli.predict import predict
@@ -25,9 +28,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+
+
+def _caching(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def cached(**given: object) -> None:
+        from functional import cache_compilations
+
+        with suppress(OSError, RuntimeError):  # without a home to write in, a command is only slower
+            cache_compilations()
+        command(**given)
+
+    return cached
+
+
 for command in (summary, train, predict, evaluate, convert, verify):
-    app.command()(with_option_groups(command))
-app.command(context_settings={"allow_interspersed_args": False})(run)
+    app.command()(_caching(with_option_groups(command)))
+app.command(context_settings={"allow_interspersed_args": False})(_caching(run))
+app.command()(_caching(info))
 
 
 def _print_version(wanted: bool) -> None:

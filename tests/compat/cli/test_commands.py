@@ -2,6 +2,7 @@ import csv
 import io
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from PIL import Image
 import compat
 import functional
 from compat.dl4j import InputType
+from functional.kernels.cpu.native import build, library
 from tests.oracle.recordings import recording
 
 PERCEPTRON = recording("M2.1", "perceptron")
-COMMANDS = ("summary", "train", "predict", "evaluate", "convert", "run")
+COMMANDS = ("summary", "train", "predict", "evaluate", "convert", "run", "info")
 FRUIT = "kind;grams;days\n" + "".join(
     f"{kind};{grams + n},5;{n % 3}\n"
     for n in range(8)
@@ -53,6 +55,16 @@ def test_help_has_an_example(dl4jax, command):
 
 def test_version(dl4jax):
     assert dl4jax("--version").out.startswith("dl4jax 0.")
+
+
+def test_info_names_the_kernels_in_use_or_why_there_are_none(dl4jax, monkeypatch):
+    monkeypatch.setattr(library, "library", lambda: library.Library(build.PORTABLE, ""))
+    report = dl4jax("info --json").json
+    assert report["kernels"] == {"forms": "CPU", "native": "portable", "why_not_native": None}
+    assert (report["versions"]["numpy"], report["devices"]) == (np.__version__, {"cpu: cpu": 1})
+    assert report["extras"]["onnx"] == all(map(find_spec, ("jax2onnx", "onnxruntime")))
+    monkeypatch.setattr(library, "library", lambda: library.Unavailable("no compiler"))
+    assert "slower JAX forms: no compiler" in dl4jax("info").out
 
 
 def test_summary_shows_the_release_and_the_warnings(dl4jax, perceptron):
