@@ -3,11 +3,11 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 EXTRAS := .venv/extras
 
-.PHONY: install demo test test-promises test-slow wheel docs notebooks bench conformance lint
+.PHONY: install demo test test-promises test-slow wheel docs notebooks bench bench-gpu conformance lint
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml requirements.txt
+$(INSTALLED): pyproject.toml requirements.txt $(wildcard functional/kernels/cpu/native/source/*)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[dev]"
 	touch $@
@@ -40,8 +40,16 @@ wheel:
 notebooks: install
 	$(BIN)/pytest --numprocesses 2 --nbmake notebooks
 
+# For example: make bench WORKLOADS="lstm resnet" PEERS="dl4jax PyTorch"
+RACE = $(BIN)/python -m benchmarks.speed $(WORKLOADS) $(if $(PEERS),--peers $(PEERS))
+
 bench: install
-	$(BIN)/python -m benchmarks.speed
+	$(RACE)
+
+# Needs an NVIDIA GPU. PRECISION is float32, tensorfloat32 or bfloat16.
+bench-gpu: install
+	$(BIN)/pip install --quiet --constraint requirements.txt "jax[cuda12]"
+	$(RACE) --device gpu --precision $(or $(PRECISION),float32)
 
 # Needs a JDK and Maven.
 conformance: install

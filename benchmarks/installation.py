@@ -17,43 +17,45 @@ BUILD = ROOT / "build" / "peers"
 JAVA = Path(__file__).parent / "peers" / "dl4j"
 TORCH, KERAS = "2.13", "3.16"
 
-OURS, PLAIN = "dl4jax", "plain"
+OURS, PLAIN, GRAPHS = "dl4jax", "plain", "CUDA graphs"
 FUNCTIONS = {
     OURS: ("ours", "train"),
     PLAIN: ("ours", "train_plain"),
     "PyTorch": ("pytorch", "train"),
+    GRAPHS: ("pytorch", "train_as_a_graph"),
     "Keras": ("keras_jax", "train"),
     "Flax": ("flax_linen", "train"),
 }
-PEERS = (*FUNCTIONS, "DL4J")
+PEERS = {"cpu": (OURS, PLAIN, "PyTorch", "Keras", "Flax", "DL4J"), "gpu": (OURS, PLAIN, "PyTorch", GRAPHS)}
 
 
 class NotInstalledError(Exception):
     """A peer cannot be installed on this machine."""
 
 
-def command(peer, name):
+def command(peer, name, setting):
     """What starts ``peer`` on the workload ``name``, once it is installed."""
     if peer != "DL4J":
-        return [*launcher(peer), "-m", "benchmarks.worker", *FUNCTIONS[peer], name]
+        return [*launcher(peer, setting.on_gpu), "-m", "benchmarks.worker", *FUNCTIONS[peer], name, *setting]
     workload = WORKLOADS[name]
     fields = dataclasses.asdict(workload) | {"rate": LEARNING_RATE}
     texts = {key: ",".join(map(str, value)) if isinstance(value, tuple) else value for key, value in fields.items()}
-    return [*launcher(peer), type(workload).__name__, *(f"{key}={text}" for key, text in texts.items())]
+    return [*launcher(peer, setting.on_gpu), type(workload).__name__, *(f"{key}={text}" for key, text in texts.items())]
 
 
-def environment(peer):
+def environment(peer, setting):
     """The variables of a worker. It has no compilation cache, so that its first step is a first step."""
     variables = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
     folders = [ROOT, BUILD / "keras"] if peer == "Keras" else [ROOT]
+    variables |= {} if setting.on_gpu else {"JAX_PLATFORMS": "cpu"}
     return variables | {"PYTHONPATH": os.pathsep.join(map(str, folders)), "KERAS_BACKEND": "jax"}
 
 
 @cache
-def launcher(peer):
+def launcher(peer, on_gpu):
     """Installs ``peer`` if need be. Returns the start of its command."""
-    if peer == "PyTorch":
-        return [os.environ.get("TORCH_PYTHON") or _torch_python()]
+    if peer in ("PyTorch", GRAPHS):
+        return [os.environ.get("TORCH_PYTHON") or _torch_python(on_gpu)]
     if peer == "DL4J":
         unchecked = [f"-Dorg.bytedeco.javacpp.{limit}=0" for limit in ("maxbytes", "maxphysicalbytes")]
         return ["java", *unchecked, "-cp", _java_classpath(), "Peer"]
@@ -63,12 +65,13 @@ def launcher(peer):
     return [sys.executable]
 
 
-def _torch_python():
-    prefix = BUILD / "torch"
+def _torch_python(on_gpu):
+    prefix = BUILD / ("torch-gpu" if on_gpu else "torch")
     python, stamp = prefix / "bin" / "python", prefix / "installed"
     if not stamp.exists():
         shutil.rmtree(prefix, ignore_errors=True)
-        if conda := shutil.which("micromamba") or shutil.which("conda"):  # its CPU build is a tenth of the wheel's size
+        conda = shutil.which("micromamba") or shutil.which("conda")
+        if conda and not on_gpu:  # its CPU build is a tenth of the wheel's size
             _run(conda, "create", "-qy", "-p", prefix, "-c", "conda-forge", f"pytorch-cpu={TORCH}", "numpy")
         else:
             _run(sys.executable, "-m", "venv", prefix)

@@ -1,4 +1,4 @@
-"""The figures beside the main table: other shapes, compilations, latency, raw data, scaling. Run it when idle."""
+"""The figures beside the main table: compilations, latency, raw data, scaling. Run it when idle."""
 
 import argparse
 import statistics
@@ -9,16 +9,11 @@ import numpy as np
 
 import functional
 import zoo
-from benchmarks import networks, preparation, scaling, speed, workloads
-from benchmarks.installation import OURS, PLAIN
+from benchmarks import networks, preparation, scaling, workloads
 from benchmarks.reporting import print_heading, print_table
 from compat import dl4j
 
 _LONGEST = 100
-
-
-def shapes():
-    speed.compare(workloads.SECOND, (OURS, PLAIN, "PyTorch"), rounds=5, seconds=0.2)
 
 
 def compilations():
@@ -36,22 +31,22 @@ def compilations():
         compiled.clear()
         functional.fit(zoo.init(2, architecture=architecture, vocab_size=1000, embedding_size=32), data, progress=False)
         rows.append({"": architecture, "Compilations": len(compiled), "Their seconds": f"{sum(compiled):.1f}"})
-    print_table(f"An epoch with one batch of each length from 1 to {_LONGEST}. The limit is 8 compilations.", rows)
+    print_table(f"An epoch with one batch of each length from 1 to {_LONGEST}.", rows)
 
 
 def latency():
-    mlp, row = networks.build(workloads.MAIN["W7"]), np.ones((1, 4), "float32")
-    small = workloads.CharLSTM(classes=20, hidden=32, length=1, batch=1)
+    mlp, row = networks.build(workloads.MAIN["tiny-mlp"]), np.ones((1, 4), "float32")
+    small = workloads.CharRNN(classes=20, hidden=32, length=1, batch=1)
     lstm, step = networks.build(small), np.ones((1, small.classes, 1), "float32")
-    carry, shell = functional.stream(lstm, step)[1], dl4j.MultiLayerNetwork(networks.char_lstm_configuration(small))
+    carry, shell = functional.stream(lstm, step)[1], dl4j.MultiLayerNetwork(networks.char_rnn_configuration(small))
     shell.init()
     calls = {
-        "`predict`, W7's network": lambda: mlp.predict(row),
+        "`predict`, tiny-mlp": lambda: mlp.predict(row),
         "`stream`, two LSTMs of 32": lambda: functional.stream(lstm, step, carry),
         "`rnnTimeStep`, the same": lambda: shell.rnnTimeStep(step),
     }
     rows = [{"": name, "Median, µs": f"{1e6 * _median_seconds(call):.0f}"} for name, call in calls.items()]
-    print_table("One example, from NumPy to NumPy. The limit is 200 µs.", rows)
+    print_table("One example, from NumPy to NumPy.", rows)
 
 
 def _median_seconds(call):
@@ -63,7 +58,6 @@ def _median_seconds(call):
 
 
 PARTS = {
-    "shapes": shapes,
     "compilations": compilations,
     "latency": latency,
     "strings": preparation.strings,

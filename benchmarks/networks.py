@@ -1,4 +1,4 @@
-"""The workloads as dl4jax models: those that read words from the zoo, and the others from DL4J's builders."""
+"""The workloads as dl4jax models: from DL4J's builders where DL4J has the layers, and the others from the zoo."""
 
 import numpy as np
 
@@ -8,8 +8,10 @@ from benchmarks import workloads
 from benchmarks.workloads import LEARNING_RATE
 from compat import dl4j
 from compat.dl4j import Activation, InputType
+from functional.activations import Softmax
 from functional.edits import replace_layer
-from functional.layers import GlobalPool
+from functional.layers import GRU, Dense, GlobalPool
+from functional.losses import CrossEntropy
 from functional.optimizers import Adam
 
 
@@ -22,7 +24,7 @@ def build(w):
 def examples(w):
     """An epoch in the model's own layout, which for the builders is DL4J's."""
     inputs, labels = w.epoch()
-    if isinstance(w, workloads.Images | workloads.CharLSTM):
+    if isinstance(w, workloads.Images | workloads.CharRNN):
         return functional.Batch(np.ascontiguousarray(np.moveaxis(inputs[0], -1, 1)), labels)
     return functional.Batch(inputs, labels)
 
@@ -86,11 +88,18 @@ def _res_net(w):
     return graph.setOutputs("out").build()
 
 
-def char_lstm_configuration(w):
-    """The DL4J configuration of a `CharLSTM`."""
-    kind = dl4j.GravesLSTM if w.peepholes else dl4j.LSTM
+def char_rnn_configuration(w):
+    """The DL4J configuration of a `CharRNN`."""
+    kind = dl4j.GravesLSTM if w.cell == "peephole" else dl4j.LSTM
     layers = [kind.Builder().nOut(w.hidden).activation(Activation.TANH).build() for _ in range(2)]
     return _sequential(InputType.recurrent(w.classes), [*layers, _output(w, dl4j.RnnOutputLayer)])
+
+
+def _gru(w):
+    source = functional.Input("x", (w.classes, w.length), channels_first=True)
+    layers = {"first": GRU(w.hidden), "second": GRU(w.hidden), "out": Dense(w.classes)}
+    graph = functional.Graph.sequential(source, layers, Softmax(), CrossEntropy())
+    return functional.init(graph, optimizer=Adam(LEARNING_RATE))
 
 
 def _bilstm(w):
@@ -110,12 +119,19 @@ def _seq2seq(w):
     return zoo.init(w.classes, architecture="seq2seq", dropout=0, **sizes).with_optimizer(Adam(LEARNING_RATE))
 
 
+def _transformer(w):
+    sizes = {"vocab_size": w.vocabulary, "embedding_size": w.features, "hidden_size": w.hidden, "max_length": w.length}
+    model = zoo.init(w.classes, architecture="transformer", heads=w.heads, layers=w.blocks, dropout=0, **sizes)
+    return model.with_optimizer(Adam(LEARNING_RATE))
+
+
 _BUILDERS = {
     workloads.MLP: _mlp,
     workloads.ConvNet: _conv_net,
     workloads.ResNet: _res_net,
     workloads.TextCNN: _text_cnn,
-    workloads.CharLSTM: char_lstm_configuration,
+    workloads.CharRNN: lambda w: _gru(w) if w.cell == "gru" else char_rnn_configuration(w),
     workloads.BiLSTM: _bilstm,
     workloads.Seq2Seq: _seq2seq,
+    workloads.Transformer: _transformer,
 }

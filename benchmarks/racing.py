@@ -37,10 +37,10 @@ class Result:
 class Worker:
     """The driver's end of the protocol in worker.py."""
 
-    def __init__(self, peer, workload, endings):
+    def __init__(self, peer, workload, setting, endings):
         self._label, self._errors = f"{peer} on {workload}", endings.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors, "text": True}
-        command, variables = installation.command(peer, workload), installation.environment(peer)
+        command, variables = installation.command(peer, workload, setting), installation.environment(peer, setting)
         self._process = endings.enter_context(subprocess.Popen(command, env=variables, **pipes))
         endings.callback(self._process.kill)
 
@@ -66,10 +66,10 @@ class Worker:
         raise RuntimeError(f"{self._label} stopped:\n{self._errors.read()[-3000:]}")
 
 
-def race(workload, peers, rounds, seconds):
+def race(workload, peers, setting, rounds, seconds):
     """Each peer's `Result`. Only one of them runs at any moment that is timed."""
     with ExitStack() as endings:
-        workers = {peer: Worker(peer, workload, endings) for peer in peers}
+        workers = {peer: Worker(peer, workload, setting, endings) for peer in peers}
         for worker in workers.values():
             worker.wait_until_ready()
         results = {}
@@ -89,12 +89,12 @@ def race(workload, peers, rounds, seconds):
     return results
 
 
-def installed(peers):
+def installed(peers, setting):
     """Those of ``peers`` that are, or can now be, installed. The others are reported."""
     found = []
     for peer in peers:
         try:
-            installation.launcher(peer)
+            installation.launcher(peer, setting.on_gpu)
             found.append(peer)
         except installation.NotInstalledError as error:
             print(f"{peer} is left out, because it could not be installed: {error}\n")

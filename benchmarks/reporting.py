@@ -7,7 +7,10 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import jax
+
 from benchmarks.installation import OURS
+from functional.kernels.cpu.native.library import Library, library
 
 NONE = "none"
 
@@ -18,7 +21,11 @@ def print_heading(module):
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     command = " ".join(["python -m", module, *sys.argv[1:]])
     machine = f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores"
-    print(f"`{command}` on {machine}; Python {platform.python_version()}, JAX {version('jax')}.\n")
+    machine += "".join(f", {device.device_kind}" for device in jax.devices()[:1] if device.platform != "cpu")
+    found = library()
+    kernels = found.width.name if isinstance(found, Library) else f"none ({found.reason})"
+    versions = f"Python {platform.python_version()}, JAX {version('jax')}"
+    print(f"`{command}` on {machine}; {versions}; native kernels: {kernels}.\n")
     if (load := os.getloadavg()[0]) > os.cpu_count() / 2:
         print(f"warning: the load average is {load:.1f}, and a busy machine gives false figures", file=sys.stderr)
 
@@ -31,9 +38,9 @@ def print_table(title, rows):
 
 
 def lead(results, *rivals):
-    """The fastest rival's time over ours."""
+    """The fastest rival's time over ours, or ``None`` if either did not run."""
     times = [results[rival].median for rival in rivals if rival in results]
-    return f"{min(times) / results[OURS].median:.2f}" if times and OURS in results else NONE
+    return min(times) / results[OURS].median if times and OURS in results else None
 
 
 def cost(result):

@@ -14,7 +14,7 @@ from functional.data.batch import split_batch
 from functional.model.step import check_batch
 from functional.training.truncation import Truncated
 
-BASE = workloads.CharLSTM(classes=30, hidden=64, length=40, batch=16, batches=10)
+BASE = workloads.CharRNN(classes=30, hidden=64, length=40, batch=16, batches=10)
 WINDOW = 10
 
 

@@ -8,7 +8,7 @@ import importlib
 import sys
 import time
 
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import WORKLOADS, Setting
 
 
 class Pacer:
@@ -33,6 +33,6 @@ def _exchange(answer):
 
 
 if __name__ == "__main__":
-    module, function, workload = sys.argv[1:]
+    module, function, workload, *setting = sys.argv[1:]
     train = getattr(importlib.import_module(f"benchmarks.peers.{module}"), function)
-    train(WORKLOADS[workload], Pacer())
+    train(WORKLOADS[workload], Pacer(), Setting(*setting))

@@ -4,10 +4,22 @@ A step is the forward pass, the backward pass and the update, with softmax cross
 """
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 LEARNING_RATE = 1e-6  # so that the weights stay where they began, and no peer meets denormal numbers
+
+
+class Setting(NamedTuple):
+    """Where a race is run, and in what arithmetic: ``float32``, ``tensorfloat32`` products, or mixed ``bfloat16``."""
+
+    device: str = "cpu"
+    precision: str = "float32"
+
+    @property
+    def on_gpu(self):
+        return self.device == "gpu"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,12 +104,12 @@ class TextCNN(Workload):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CharLSTM(Workload):
-    """Two LSTMs on one-hot input, with a class at every step. Only DL4J and dl4jax have ``peepholes``."""
+class CharRNN(Workload):
+    """Two recurrent layers on one-hot input, with a class at every step."""
 
     hidden: int
     length: int
-    peepholes: bool = False
+    cell: Literal["lstm", "peephole", "gru"] = "lstm"
 
     def draw(self, rng, count):
         one_hot = np.eye(self.classes, dtype="float32")[self._labels(rng, count, self.length)]
@@ -134,28 +146,56 @@ class Seq2Seq(Workload):
         return (source, target), self._labels(rng, count, self.length)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Transformer(Workload):
+    """Tables of words and of positions, encoder blocks with GELU that normalise last, and a mean over time."""
+
+    vocabulary: int
+    features: int
+    heads: int
+    hidden: int
+    blocks: int = 2
+    length: int
+
+    def draw(self, rng, count):
+        return (rng.integers(1, self.vocabulary, (count, self.length), "int32"),), self._labels(rng, count)
+
+
 MAIN = {
-    "W1": MLP(features=784, hidden=(200, 200), classes=10, batch=32, batches=256),
-    "W2": ConvNet(size=28, channels=1, maps=(20, 50), kernel=5, dense=500, classes=10, batch=64),
-    "W3": TextCNN(vocabulary=20_000, features=300, length=56, maps=100, classes=2, batch=50),
-    "W3f": TextCNN(features=300, length=56, maps=100, classes=2, batch=50),
-    "W4": CharLSTM(classes=77, hidden=200, length=50, batch=32),
-    "W4p": CharLSTM(classes=77, hidden=200, length=50, batch=32, peepholes=True),
-    "W5": BiLSTM(vocabulary=20_000, features=128, hidden=128, shortest=20, length=100, classes=2, batch=32),
-    "W6": Seq2Seq(classes=2000, features=128, hidden=256, length=20, batch=32),
-    "W7": MLP(features=4, hidden=(16, 16), classes=3, batch=10, batches=512),
-}
-TARGETS = {"W1": 1.3, "W2": 1.2, "W3": 1.6, "W3f": 1.8, "W4": 1.1, "W4p": 1.0, "W5": 1.6, "W6": 1.1, "W7": 3}
-"""The fastest peer's time over ours."""
-
-SECOND = {
-    "mlp": MLP(features=300, hidden=(512, 128), classes=20, batch=100, batches=64),
-    "colour": ConvNet(size=32, channels=3, maps=(24, 48, 64), kernel=3, padding=1, dense=128, classes=10, batch=48),
-    "text": TextCNN(vocabulary=8000, features=128, length=90, widths=(2, 3, 7), maps=64, classes=5, batch=24),
-    "lstm": CharLSTM(classes=50, hidden=96, length=35, batch=60),
-    "bilstm": BiLSTM(vocabulary=5000, features=64, hidden=80, shortest=10, length=45, classes=4, batch=20),
+    "tiny-mlp": MLP(features=4, hidden=(16, 16), classes=3, batch=10, batches=512),
+    "mlp": MLP(features=784, hidden=(200, 200), classes=10, batch=32, batches=256),
+    "lenet": ConvNet(size=28, channels=1, maps=(20, 50), kernel=5, dense=500, classes=10, batch=64),
+    "colour-cnn": ConvNet(size=32, channels=3, maps=(24, 48, 64), kernel=3, padding=1, dense=128, classes=10, batch=48),
     "resnet": ResNet(size=32, channels=3, maps=(16, 32, 64), classes=10, batch=32, batches=4),
+    "text-cnn": TextCNN(vocabulary=20_000, features=300, length=56, maps=100, classes=2, batch=50),
+    "vector-cnn": TextCNN(features=300, length=56, maps=100, classes=2, batch=50),
+    "lstm": CharRNN(classes=77, hidden=200, length=50, batch=32),
+    "peephole-lstm": CharRNN(cell="peephole", classes=77, hidden=200, length=50, batch=32),
+    "gru": CharRNN(cell="gru", classes=77, hidden=200, length=50, batch=32),
+    "bilstm": BiLSTM(vocabulary=20_000, features=128, hidden=128, shortest=20, length=100, classes=2, batch=32),
+    "seq2seq": Seq2Seq(classes=2000, features=128, hidden=256, length=20, batch=32),
+    "transformer": Transformer(vocabulary=8000, features=128, heads=4, hidden=512, length=64, classes=4, batch=32),
 }
-"""Other shapes, to show whether the rules carry over."""
+OTHER_SHAPES = {
+    "wide-mlp": MLP(features=300, hidden=(512, 128), classes=20, batch=100, batches=64),
+    "small-text-cnn": TextCNN(vocabulary=8000, features=128, length=90, widths=(2, 3, 7), maps=64, classes=5, batch=24),
+    "small-lstm": CharRNN(classes=50, hidden=96, length=35, batch=60),
+    "small-bilstm": BiLSTM(vocabulary=5000, features=64, hidden=80, shortest=10, length=45, classes=4, batch=20),
+    "lstm-of-1": CharRNN(classes=41, hidden=150, length=60, batch=1, batches=32),
+    "lstm-of-7": CharRNN(classes=41, hidden=75, length=33, batch=7, batches=32),
+    "resnet-of-1": ResNet(size=40, channels=3, maps=(20, 36, 70), classes=10, batch=1, batches=32),
+    "cnn-of-7": ConvNet(size=30, channels=3, maps=(13, 27), kernel=3, dense=50, classes=5, batch=7, batches=32),
+}
+LARGE = {
+    "large-resnet": ResNet(size=64, channels=3, maps=(64, 128, 256), classes=100, batch=256),
+    "large-text-cnn": TextCNN(vocabulary=100_000, features=300, length=256, maps=256, classes=5, batch=256),
+    "large-lstm": CharRNN(classes=96, hidden=512, length=200, batch=128),
+    "large-bilstm": BiLSTM(vocabulary=50_000, features=300, hidden=256, shortest=40, length=256, classes=2, batch=128),
+    "large-seq2seq": Seq2Seq(classes=16_000, features=256, hidden=512, length=50, batch=128),
+    "large-transformer": Transformer(
+        vocabulary=30_000, features=512, heads=8, hidden=2048, blocks=6, length=128, classes=4, batch=64
+    ),
+}
+"""For a GPU."""
 
-WORKLOADS = MAIN | SECOND
+WORKLOADS = MAIN | OTHER_SHAPES | LARGE

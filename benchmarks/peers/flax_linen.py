@@ -32,8 +32,10 @@ def text_cnn(w, x):
     return nn.relu(jnp.concatenate([nn.Conv(w.maps, (width,), padding="VALID")(x).max(1) for width in w.widths], 1))
 
 
-def char_lstm(w, x):
-    return lstm(w.hidden)(lstm(w.hidden)(x))
+def char_rnn(w, x):
+    for _ in range(2):
+        x = (nn.RNN(nn.GRUCell(w.hidden)) if w.cell == "gru" else lstm(w.hidden))(x)
+    return x
 
 
 def bilstm(w, ids):
@@ -47,13 +49,22 @@ def seq2seq(w, source, target):
     return lstm(w.hidden)(jnp.concatenate([nn.Embed(w.classes, w.features)(target), last.repeat(w.length, 1)], 2))
 
 
+def transformer(w, ids):
+    x = nn.LayerNorm()(nn.Embed(w.vocabulary, w.features)(ids) + nn.Embed(w.length, w.features)(jnp.arange(w.length)))
+    for _ in range(w.blocks):
+        x = nn.LayerNorm()(x + nn.MultiHeadAttention(w.heads)(x))
+        x = nn.LayerNorm()(x + nn.Dense(w.features)(nn.gelu(nn.Dense(w.hidden)(x), approximate=False)))
+    return x.mean(1)
+
+
 BODIES = {
     workloads.MLP: mlp,
     workloads.ConvNet: conv_net,
     workloads.TextCNN: text_cnn,
-    workloads.CharLSTM: char_lstm,
+    workloads.CharRNN: char_rnn,
     workloads.BiLSTM: bilstm,
     workloads.Seq2Seq: seq2seq,
+    workloads.Transformer: transformer,
 }
 
 
@@ -66,7 +77,7 @@ class Network(nn.Module):
         return nn.Dense(self.workload.classes)(features)
 
 
-def train(w, pause):
+def train(w, pause, setting):
     net, batches, rate = Network(w), jax.device_put(w.split()), workloads.LEARNING_RATE
     optimizer = optax.sgd(rate, 0.9, nesterov=True) if isinstance(w, workloads.MLP) else optax.adam(rate)
     params = jax.jit(net.init)(jax.random.key(0, impl="rbg"), *batches[0][0])

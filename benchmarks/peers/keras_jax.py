@@ -8,8 +8,8 @@ from benchmarks import workloads
 from benchmarks.peers.batches import train_for_ever
 
 
-def lstm(features):
-    return layers.LSTM(features, return_sequences=True, recurrent_initializer="glorot_uniform")
+def recurrent(features, kind=layers.LSTM):
+    return kind(features, return_sequences=True, recurrent_initializer="glorot_uniform")
 
 
 def mlp(w, x):
@@ -31,32 +31,50 @@ def text_cnn(w, x):
     return layers.ReLU()(layers.concatenate([layers.GlobalMaxPool1D()(layers.Conv1D(w.maps, k)(x)) for k in w.widths]))
 
 
-def char_lstm(w, x):
-    return lstm(w.hidden)(lstm(w.hidden)(x))
+def char_rnn(w, x):
+    kind = layers.GRU if w.cell == "gru" else layers.LSTM
+    return recurrent(w.hidden, kind)(recurrent(w.hidden, kind)(x))
 
 
 def bilstm(w, ids):
     x = layers.Embedding(w.vocabulary, w.features, mask_zero=True)(ids)
-    return layers.GlobalAveragePooling1D()(layers.Bidirectional(lstm(w.hidden))(x))
+    return layers.GlobalAveragePooling1D()(layers.Bidirectional(recurrent(w.hidden))(x))
 
 
 def seq2seq(w, source, target):
-    last = lstm(w.hidden)(layers.Embedding(w.classes, w.features)(source))[:, -1]
+    last = recurrent(w.hidden)(layers.Embedding(w.classes, w.features)(source))[:, -1]
     both = [layers.Embedding(w.classes, w.features)(target), layers.RepeatVector(w.length)(last)]
-    return lstm(w.hidden)(layers.concatenate(both))
+    return recurrent(w.hidden)(layers.concatenate(both))
+
+
+class Positions(layers.Layer):
+    def build(self, shape):
+        self.table = self.add_weight(shape=shape[1:])
+
+    def call(self, x):
+        return x + self.table
+
+
+def transformer(w, ids):
+    x = layers.LayerNormalization()(Positions()(layers.Embedding(w.vocabulary, w.features)(ids)))
+    for _ in range(w.blocks):
+        x = layers.LayerNormalization()(x + layers.MultiHeadAttention(w.heads, w.features // w.heads)(x, x))
+        x = layers.LayerNormalization()(x + layers.Dense(w.features)(layers.Dense(w.hidden, "gelu")(x)))
+    return layers.GlobalAveragePooling1D()(x)
 
 
 BODIES = {
     workloads.MLP: mlp,
     workloads.ConvNet: conv_net,
     workloads.TextCNN: text_cnn,
-    workloads.CharLSTM: char_lstm,
+    workloads.CharRNN: char_rnn,
     workloads.BiLSTM: bilstm,
     workloads.Seq2Seq: seq2seq,
+    workloads.Transformer: transformer,
 }
 
 
-def train(w, pause):
+def train(w, pause, setting):
     batches, rate = jax.device_put(w.split()), workloads.LEARNING_RATE
     inputs = tuple(keras.Input(x.shape[1:], dtype=x.dtype.name) for x in batches[0][0])
     net = keras.Model(inputs, layers.Dense(w.classes)(BODIES[type(w)](w, *inputs)))

@@ -2,11 +2,19 @@
 
 import sys
 
+import jax
+
 import functional
 from benchmarks.networks import build, examples
 
 
-def train(w, pause, **numerics):
+def train(w, pause, setting, tuned=True):
+    assert jax.default_backend() == setting.device
+    numerics = {
+        "tuned": tuned,
+        "precision": "highest" if setting.precision == "float32" else None,
+        "compute": "bfloat16" if setting.precision == "bfloat16" else None,
+    }
     model, data = build(w).with_numerics(**numerics), examples(w)
 
     class Pause(functional.Callback):
@@ -21,5 +29,5 @@ def train(w, pause, **numerics):
     functional.fit(model, data, epochs=sys.maxsize, batch_size=w.batch, callbacks=[Pause()], progress=False)
 
 
-def train_plain(w, pause):
-    train(w, pause, tuned=False)
+def train_plain(w, pause, setting):
+    train(w, pause, setting, tuned=False)

@@ -4,6 +4,8 @@
 """
 
 import itertools
+from contextlib import nullcontext
+from functools import partial
 
 import torch
 import torch._dynamo  # the optimisers import it on first use, which would count as the first step
@@ -60,13 +62,14 @@ class TextCNN(nn.Module):
         return self.out(F.relu(torch.cat([conv(x).flatten(2).max(2).values for conv in self.convs], 1)))
 
 
-class CharLSTM(nn.Module):
+class CharRNN(nn.Module):
     def __init__(self, w):
         super().__init__()
-        self.lstm, self.out = nn.LSTM(w.classes, w.hidden, 2), nn.Linear(w.hidden, w.classes)
+        self.rnn = (nn.GRU if w.cell == "gru" else nn.LSTM)(w.classes, w.hidden, 2)
+        self.out = nn.Linear(w.hidden, w.classes)
 
     def forward(self, x):
-        return self.out(self.lstm(x)[0])
+        return self.out(self.rnn(x)[0])
 
 
 class BiLSTM(nn.Module):
@@ -78,9 +81,9 @@ class BiLSTM(nn.Module):
         self.forwards, self.backwards = nn.LSTM(w.features, w.hidden), nn.LSTM(w.features, w.hidden)
 
     def forward(self, ids):
-        mask, times, x = ids != 0, torch.arange(len(ids))[:, None], self.table(ids)
+        mask, times, x = ids != 0, torch.arange(len(ids), device=ids.device)[:, None], self.table(ids)
         lengths = mask.sum(0)
-        flipped = x[torch.where(mask, lengths - 1 - times, times), torch.arange(len(lengths))]
+        flipped = x[torch.where(mask, lengths - 1 - times, times), torch.arange(len(lengths), device=ids.device)]
         h = torch.cat([self.forwards(x)[0], self.backwards(flipped)[0]], 2)
         return self.out((h * mask[..., None]).sum(0) / lengths[:, None])
 
@@ -97,14 +100,28 @@ class Seq2Seq(nn.Module):
         return self.out(self.decoder(torch.cat([self.target(target), last.expand(len(target), -1, -1)], 2))[0])
 
 
+class Transformer(nn.Module):
+    def __init__(self, w):
+        super().__init__()
+        self.table, self.out = nn.Embedding(w.vocabulary, w.features), nn.Linear(w.features, w.classes)
+        self.positions, self.norm = nn.Parameter(torch.zeros(w.length, w.features)), nn.LayerNorm(w.features)
+        sizes = w.features, w.heads, w.hidden
+        blocks = (nn.TransformerEncoderLayer(*sizes, 0.0, "gelu", batch_first=True) for _ in range(w.blocks))
+        self.blocks = nn.Sequential(*blocks)
+
+    def forward(self, ids):
+        return self.out(self.blocks(self.norm(self.table(ids) + self.positions)).mean(1))
+
+
 NETWORKS = {
     workloads.MLP: mlp,
     workloads.ConvNet: conv_net,
     workloads.ResNet: res_net,
     workloads.TextCNN: TextCNN,
-    workloads.CharLSTM: CharLSTM,
+    workloads.CharRNN: CharRNN,
     workloads.BiLSTM: BiLSTM,
     workloads.Seq2Seq: Seq2Seq,
+    workloads.Transformer: Transformer,
 }
 
 
@@ -114,20 +131,53 @@ def tensor(w, array):
     x = x if x.is_floating_point() else x.long()
     if x.ndim == 4:
         return x.permute(0, 3, 1, 2)
-    recurrent = isinstance(w, workloads.CharLSTM | workloads.BiLSTM | workloads.Seq2Seq)
+    recurrent = isinstance(w, workloads.CharRNN | workloads.BiLSTM | workloads.Seq2Seq)
     return x.transpose(0, 1).contiguous() if recurrent and x.ndim > 1 else x
 
 
-def train(w, pause):
-    net, rate = NETWORKS[type(w)](w).to(memory_format=torch.channels_last), workloads.LEARNING_RATE
+def prepare(w, setting):
+    """The step as a function of a batch, and the batches, which are on the device already."""
+    device, rate = torch.device("cuda" if setting.on_gpu else "cpu"), workloads.LEARNING_RATE
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = setting.precision != "float32"
+    net = NETWORKS[type(w)](w).to(device, memory_format=torch.channels_last)
     if isinstance(w, workloads.MLP):
         optimizer = torch.optim.SGD(net.parameters(), rate, momentum=0.9, nesterov=True, fused=True)
     else:
-        optimizer = torch.optim.Adam(net.parameters(), rate, fused=True)
+        optimizer = torch.optim.Adam(net.parameters(), rate, fused=True, capturable=setting.on_gpu)
+    narrow = partial(torch.autocast, device.type, torch.bfloat16, cache_enabled=False)
+    arithmetic = narrow if setting.precision == "bfloat16" else nullcontext
 
-    def step(inputs, labels):
+    def step(labels, *inputs):
         optimizer.zero_grad()
-        F.cross_entropy(net(*inputs).flatten(0, -2), labels).backward()
+        with arithmetic():
+            loss = F.cross_entropy(net(*inputs).flatten(0, -2), labels)
+        loss.backward()
         optimizer.step()
 
-    train_for_ever(step, [([tensor(w, x) for x in xs], tensor(w, y).flatten()) for xs, y in w.split()], pause)
+    batches = [(tensor(w, y).flatten(), *(tensor(w, x) for x in xs)) for xs, y in w.split()]
+    return step, [[x.to(device) for x in batch] for batch in batches]
+
+
+def train(w, pause, setting):
+    train_for_ever(*prepare(w, setting), pause, torch.cuda.synchronize if setting.on_gpu else lambda: None)
+
+
+def train_as_a_graph(w, pause, setting):
+    """One CUDA graph of the whole step, into whose inputs each batch is copied."""
+    step, batches = prepare(w, setting)
+    slots, graph = [x.clone() for x in batches[0]], torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):  # a capture needs a few steps before it, on another stream
+        for _ in range(3):
+            step(*slots)
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph):
+        step(*slots)
+
+    def replay(*batch):
+        for slot, x in zip(slots, batch, strict=True):
+            slot.copy_(x)
+        graph.replay()
+
+    train_for_ever(replay, batches, pause, torch.cuda.synchronize)

@@ -48,7 +48,7 @@ public class Peer {
     }
 
     Layer lstm(int inputs) {
-        boolean peepholes = "True".equals(fields.get("peepholes"));
+        boolean peepholes = "peephole".equals(fields.get("cell"));
         AbstractLSTM.Builder<?> layer = peepholes ? new GravesLSTM.Builder() : new LSTM.Builder();
         layer.nIn(inputs).nOut(size("hidden")).activation(Activation.TANH);
         return layer.build();
@@ -102,7 +102,7 @@ public class Peer {
                 }
                 graph.addVertex(last = "maxima", new MergeVertex(), maxima.toArray(new String[0]));
                 return maxima.size() * size("maps");
-            case "CharLSTM":
+            case "CharRNN":
                 add(lstm(size("classes")));
                 add(lstm(size("hidden")));
                 return size("hidden");
@@ -148,7 +148,7 @@ public class Peer {
             case "TextCNN":
                 int words = size("vocabulary");
                 return new MultiDataSet(words > 0 ? ids(words) : Nd4j.randn(batch, size("features"), size("length")), oneHot(0));
-            case "CharLSTM":
+            case "CharRNN":
                 return new MultiDataSet(oneHot(size("length")), oneHot(size("length")));
             case "BiLSTM":
                 int shortest = size("shortest"), length = size("length");
