@@ -122,7 +122,7 @@ class Network:
                 ".iterations(1).optimizationAlgo(OptimizationAlgorithm.STOCHASTIC_GRADIENT_DESCENT)"
                 f".learningRate(0.02).updater(Updater.{kind})"
                 + (f".epsilon({EPSILON})" if self.since("0.6.0") else "")
-                + (".biasLearningRate(0.01)" if self.chance(0.2) else "")
+                + (".biasLearningRate(0.01)" if self.chance(0.2) and "ADADELTA" not in kind else "")
             )
         schedule = self.pick("Exponential({}, 0.8)", "Step({}, 0.5, 2)", "Inverse({}, 0.3, 1.5)")
         scheduled = "new " + schedule.format("ScheduleType.ITERATION, 0.02").replace("(", "Schedule(")

@@ -23,7 +23,7 @@ from compat.dl4j.lowering.parameters import FlatLayout
 from compat.dl4j.lowering.procedures import extended, with_procedure
 from compat.dl4j.parts.early_updaters import formula_of
 from compat.dl4j.parts.slots import Slot
-from compat.dl4j.parts.updaters import Sgd
+from compat.dl4j.parts.updaters import Nesterovs, Sgd
 from compat.dl4j.schema.enums import DTYPES, BackpropType, LearningRatePolicy
 from compat.dl4j.schema.releases import NEWEST, Release, release_named
 from functional import Graph, Input, Model, Numerics, Output, layers
@@ -130,7 +130,7 @@ def to_optimizer(conf: NetworkConfiguration) -> NetworkUpdater:
     """The updaters, the gradient normalisation and the update pipeline."""
     release, settings = conf.release, conf.optimization
     held = [(step.name, step.vertex.held_layer) for step in conf.topology().steps]
-    updates = tuple(_layer_update(name, layer, release) for name, layer in held if layer and layer.slots(NEWEST))
+    updates = tuple(_layer_update(name, layer, conf) for name, layer in held if layer and layer.slots(NEWEST))
     first = next((each.updater for update in updates for each in update.treatments if not each.statistic), None)
     normalised = [update for update in updates if update.normalization != "None"]
     caught = any(each.statistic for update in normalised for each in update.treatments)
@@ -161,9 +161,14 @@ def _lower_step(wiring: Wiring, step: Step) -> Edge:
         raise error if isinstance(error, ConversionError) else ConversionError(str(error)) from None
 
 
-def _layer_update(name: str, layer: Layer, release: Release) -> LayerUpdate:
+def _layer_update(name: str, layer: Layer, conf: NetworkConfiguration) -> LayerUpdate:
+    release = conf.release
+
     def treatment(slot: Slot) -> Treatment:
         updater, is_statistic = layer.updater_for(slot), slot.role == "statistic"
+        is_steady = not (conf.optimization.learningRatePolicy or getattr(updater, "learningRateSchedule", None))
+        if release.forgets_bias_rate and slot.role == "bias" and is_steady and not isinstance(updater, Nesterovs):
+            updater = layer.updater_for(replace(slot, role="weight"))
         return Treatment(slot.names, updater.snapshot(), slot.pretrain_only, is_statistic, formula_of(updater, release))
 
     slots = layer.slots(NEWEST)

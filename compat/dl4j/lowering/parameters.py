@@ -35,6 +35,8 @@ class FlatLayout:
         self.release = release
         self.entries = _entries(conf.topology().steps, release)
         self._state_order = self.entries if release.merges_updater_blocks else _entries(conf.declared_steps(), release)
+        held = {step.name: step.vertex.held_layer for step in conf.declared_steps() if release.flat_hyperparameters}
+        self._at_rate_zero = {name for name, layer in held.items() if layer and layer.frozen}
         self.size = sum(entry.slot.size for entry in self.entries)
         self.state_size = sum(entry.slot.size * entry.updater.slots for entry in self.entries)
         enforce("elements", self.size, "the number of parameters")
@@ -102,7 +104,7 @@ class FlatLayout:
         def block(entry: Entry) -> object:
             if not self.release.merges_updater_blocks:
                 return entry.node, entry.slot.key
-            return entry.updater.snapshot(), entry.slot.pretrain_only and entry.node
+            return entry.updater.snapshot(), entry.slot.pretrain_only and entry.node, entry.node in self._at_rate_zero
 
         for _, run in groupby(self._state_order, block):
             entries = list(run)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from compat.common.errors import warn
+from compat.common.errors import KnownDifference, warn
 from compat.dl4j.parts.activations import IActivation
 from compat.dl4j.parts.noise import DropConnect, Dropout, IDropout, IWeightNoise
 from compat.dl4j.parts.regularization import (
@@ -177,6 +177,8 @@ class Settings(Buildable):
                 ScheduleType.ITERATION, {0: updater.momentum} | self.momentumSchedule
             )
         if not isinstance(updater, RatedUpdater):
+            if release.forgets_bias_rate and updater.slots and self.biasLearningRate not in (None, self.learningRate):
+                warn(KnownDifference("biasLearningRate regroups AdaDelta's saved state: pass updater_state=False"))
             return
         if self.learningRate is not None:
             updater.learningRate = self.learningRate

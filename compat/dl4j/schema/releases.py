@@ -28,6 +28,8 @@ class Release:
     normalises_pretraining: bool = True
     normalises_bidirectional: bool = True
     counts_iterations: bool = True
+    forgets_bias_rate: bool = False
+    """``biasLearningRate`` reaches the updater only through a rate policy or with Nesterovs."""
     learns_from_window_start: bool = True
     doubles_samediff_gradients: bool = True
     pooling_drops_input: bool = False
@@ -140,6 +142,7 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
     },
     "0.9.1": {
         "dialect": "both updaters",
+        "forgets_bias_rate": True,
         "flat_hyperparameters": True,
         "embedding_has_bias": True,
         "lstm_drops_input": False,
@@ -150,6 +153,7 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
     "0.9.0": {"clips_softmax": False},
     "0.8.0": {
         "dialect": "flat",
+        "forgets_bias_rate": False,
         "learns_from_window_start": False,
         "merges_updater_blocks": False,
         "adagrad_starts_at_epsilon": True,
