@@ -5,7 +5,7 @@ Whatever needs JAX is imported on use, so that the command line's help comes at 
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal
@@ -78,6 +78,8 @@ def load(
     layout: str | None = None,
     bug_compatible: bool = False,
     seed: int | None = None,
+    prepare: object = None,
+    label: str | int | Sequence[str | int] | None = None,
     normalize: bool | None = None,
     classes: Iterable[str] | None = None,
     **options: object,
@@ -96,6 +98,10 @@ def load(
         layout: ``"channels_last"`` for a model that takes and returns arrays with their features last.
         bug_compatible: Replay the original's defective gradients, which are otherwise corrected.
         seed: For fresh parameters and dropout, in place of the file's own.
+        prepare: How DL4J read the raw data, so that the model does too: a `TransformProcess`, an image loader, word
+            vectors, a vectoriser, a record reader or an iterator; a file that holds one; or a list of one and a
+            normaliser. It implies ``normalize=True`` where there is a normaliser.
+        label: The columns of a table that are the labels. By default they are the last that the transform leaves.
         normalize: ``True`` puts the file's normaliser in the graph, so that the model takes unscaled data. ``False``
             says that you scale the data yourself, so that training and exports do not warn of it.
         classes: The names of the classes, in the order of the model's outputs.
@@ -115,7 +121,15 @@ def load(
     if isinstance(weights, str | os.PathLike | bytes):
         refuse_if_certain(SourceFile.of(weights))
     model: Model = form.function("load")(file, **given)
+    if prepare is not None or label is not None:
+        from compat.dl4j.files.preparing import with_preparation
+
+        model = with_preparation(model, prepare, label, normalize=normalize is None)
     model = model if normalize is None else _normalized(model, normalize, file)
+    if classes is None and form is FORMATS["dl4j"]:
+        from compat.dl4j.files.extras import with_listed_classes
+
+        return with_listed_classes(model)
     return model if classes is None else model.with_classes(classes)
 
 

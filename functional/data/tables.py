@@ -89,7 +89,7 @@ class Table:
         for index, row in enumerate(self.rows):
             cells = [row.cells[column] for column in columns]
             if not self._read_plainly(cells, values[index]):
-                values[index] = [self._number(index, column) for column in columns]
+                values[index] = [self.number(index, column) for column in columns]
         return values
 
     def _read_plainly(self, cells: list[str], target: np.ndarray) -> bool:
@@ -103,7 +103,8 @@ class Table:
             return False
         return bool(np.isfinite(target).all())
 
-    def _number(self, row: int, column: int) -> float:
+    def number(self, row: int, column: int) -> float:
+        """One cell, likewise."""
         cell = self.rows[row].cells[column]
         number = parse_number(cell, self._decimal or ".")
         if self._decimal is None and number is not None and number != parse_number(cell, ","):

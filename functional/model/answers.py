@@ -9,6 +9,8 @@ import numpy as np
 from functional.data.batch import Batch
 from functional.data.buckets import padding_is_harmless
 from functional.data.steps import Examples
+from functional.graph.ports import Port
+from functional.graph.structure import port_of
 from functional.model.reading import read_examples, reading_graph
 from functional.model.scaling import normalized
 
@@ -27,9 +29,18 @@ def predict_raw(
     model = normalized(model)
 
     def run(batch: Batch) -> Any:
-        return predict(model, batch.inputs, mask=batch.input_mask, outputs=names)
+        arrays = predict(model, batch.inputs, mask=batch.input_mask, outputs=names)
+        return [_without_padding(y, batch, port_of(model.graph, name)) for name, y in zip(names, arrays, strict=True)]
 
     return answer_each(model, read_examples(model, raw, wanted=names), run, size)
+
+
+def _without_padding(y: np.ndarray, batch: Batch, port: Port) -> np.ndarray:
+    """With zeros at the steps that a batch's shorter sequences do not have."""
+    masks = list(batch.input_mask.values())
+    if len(masks) != 1 or y.ndim != 3 or masks[0].shape != port.inner_shape(y.shape)[:2]:
+        return y
+    return np.where(port.write(masks[0][..., None]) != 0, y, 0)
 
 
 def answer_each(

@@ -15,6 +15,7 @@ from functional.data.labelling import by_port
 from functional.data.port_sizes import Shape, with_shapes
 from functional.data.preparation import preparation_of
 from functional.data.raw import Columns, as_files, as_table, holds_objects, is_frame, is_table
+from functional.data.series import Series, holds_series
 from functional.data.steps import Examples, Reader, warn
 from functional.data.texts import TextReader
 from functional.graph import Graph
@@ -30,6 +31,8 @@ def is_raw(model: "Model", inputs: Any) -> bool:
         return False
     if isinstance(inputs, Examples) or holds_objects(inputs):
         return True
+    if isinstance(inputs, list) and model.attachment(Series):
+        return holds_series(inputs)
     if isinstance(inputs, Mapping):
         names = {port.name for port in model.graph.inputs}
         return bool(inputs) and not inputs.keys() <= names and _knows_columns(model)
@@ -104,6 +107,8 @@ def _knows_columns(model: "Model") -> bool:
 
 def _read_as_learnt(model: "Model", raw: Any, graph: Graph, labelled: bool) -> Examples:
     stored = preparation_of(model)
+    if holds_series(raw):
+        return Series().read(raw, graph, labelled)
     if is_table(raw) or (isinstance(raw, os.PathLike) and not (Path(raw).is_dir() or is_image(Path(raw)))):
         return read_columns(raw if isinstance(raw, Columns) else Columns(as_table(raw)), graph, stored, labelled)
     try:

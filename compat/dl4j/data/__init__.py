@@ -45,6 +45,26 @@ from compat.dl4j.data.splits import (
     PatternPathLabelGenerator,
     RandomPathFilter,
 )
+from compat.dl4j.data.text.sentences import (
+    CnnSentenceDataSetIterator,
+    CollectionLabeledSentenceProvider,
+    FileLabeledSentenceProvider,
+)
+from compat.dl4j.data.text.tokenizers import (
+    CommonPreprocessor,
+    CompositePreProcessor,
+    DefaultTokenizerFactory,
+    EndingPreProcessor,
+    LowCasePreProcessor,
+    NGramTokenizerFactory,
+)
+from compat.dl4j.data.text.vectorizers import (
+    BagOfWordsVectorizer,
+    BasicLineIterator,
+    CollectionSentenceIterator,
+    TfidfVectorizer,
+)
+from compat.dl4j.data.text.vectors import WordVectors, WordVectorSerializer
 from compat.dl4j.data.transform.arithmetic import MathFunction, MathOp
 from compat.dl4j.data.transform.conditions import ConditionOp
 from compat.dl4j.data.transform.joda import DateTimeFieldType, DateTimeZone
@@ -60,21 +80,31 @@ from compat.dl4j.data.transform.times import TimeUnit
 __all__ = [
     "ROC",
     "AlignmentMode",
+    "BagOfWordsVectorizer",
     "BalancedPathFilter",
+    "BasicLineIterator",
     "CSVRecordReader",
     "CSVSequenceRecordReader",
+    "CnnSentenceDataSetIterator",
     "CollectionInputSplit",
+    "CollectionLabeledSentenceProvider",
     "CollectionRecordReader",
+    "CollectionSentenceIterator",
     "CollectionSequenceRecordReader",
     "ColumnType",
+    "CommonPreprocessor",
+    "CompositePreProcessor",
     "ConditionOp",
     "DataSet",
     "DataSetIterator",
     "DateTimeFieldType",
     "DateTimeZone",
+    "DefaultTokenizerFactory",
+    "EndingPreProcessor",
     "Evaluation",
     "EvaluationAveraging",
     "ExistingDataSetIterator",
+    "FileLabeledSentenceProvider",
     "FileSplit",
     "ImagePreProcessingScaler",
     "ImageRecordReader",
@@ -82,6 +112,7 @@ __all__ = [
     "IrisDataSetIterator",
     "ListDataSetIterator",
     "LocalTransformExecutor",
+    "LowCasePreProcessor",
     "MathFunction",
     "MathOp",
     "MnistDataSetIterator",
@@ -89,6 +120,7 @@ __all__ = [
     "MultiNormalizerHybrid",
     "MultiNormalizerMinMaxScaler",
     "MultiNormalizerStandardize",
+    "NGramTokenizerFactory",
     "NativeImageLoader",
     "NormalizerMinMaxScaler",
     "NormalizerSerializer",
@@ -104,10 +136,13 @@ __all__ = [
     "RegressionEvaluation",
     "SequenceRecordReaderDataSetIterator",
     "SplitTestAndTrain",
+    "TfidfVectorizer",
     "TimeUnit",
     "TransformProcess",
     "TransformProcessRecordReader",
     "TransformProcessSequenceRecordReader",
     "VGG16ImagePreProcessor",
     "ViewIterator",
+    "WordVectorSerializer",
+    "WordVectors",
 ]

@@ -109,6 +109,17 @@ class RecordReaderMultiDataSetIterator(DataSetIterator):
         if unknown := [part.reader for part in self._inputs + self._outputs if part.reader not in self._readers]:
             raise ValueError(f"there is no reader named {unknown[0]!r}; the names are {list(self._readers)}")
 
+    def single_reader(self) -> tuple[RecordReader, list[int]]:
+        """The reader of the only input, and the indices of those of its columns that are labels."""
+        (part, *others), labels = self._inputs, list[int]()
+        if others or not (part.others or part[1:] == _Columns(part.reader)[1:]):
+            raise ValueError("prepare= takes an iterator with one input, of all the columns that are not labels")
+        for output in (output for output in self._outputs if output.reader == part.reader):
+            reader = self._readers[part.reader]
+            count = len(reader[0][0] if reader.holds_sequences else reader[0]) if output.last < 0 else output.last + 1
+            labels += range(output.first % count, output.last % count + 1)
+        return self._readers[part.reader], labels
+
     def totalExamples(self) -> int:
         counts = {name: len(reader) for name, reader in self._readers.items()}
         if len(set(counts.values())) > 1:

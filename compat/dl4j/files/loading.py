@@ -13,11 +13,11 @@ from compat.common.nd4j_arrays import is_flagged_by_columns, read_array, write_a
 from compat.common.sources import Readable, SourceFile
 from compat.dl4j.conf.configuration import NetworkConfiguration, read_network
 from compat.dl4j.data.normalizer_files import read_normalizer, write_normalizer
-from compat.dl4j.data.normalizers import Normalizer
+from compat.dl4j.data.normalizers import Normalizer, NormalizerStandardize, VGG16ImagePreProcessor
 from compat.dl4j.data.stored_scaling import normalizer_for
 from compat.dl4j.files.archives import CONFIGURATION, Archive, open_archive
 from compat.dl4j.files.early_state import read_early_state
-from compat.dl4j.files.objects import StoredObjects
+from compat.dl4j.files.extras import extras_of, with_extras
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Wiring
 from compat.dl4j.lowering.models import Origin, to_model, to_optimizer
@@ -142,7 +142,7 @@ def _write_zip(stream: BinaryIO, model: Model, conf: NetworkConfiguration, flat:
         if (normalizer := normalizer_for(model)) is not None:
             with archive.open(_NORMALIZER, "w") as entry:
                 write_normalizer(entry, normalizer)
-        for name, content in (model.attachment(StoredObjects) or StoredObjects(())).entries:
+        for name, content in extras_of(model):
             archive.writestr(name, content)
 
 
@@ -189,19 +189,22 @@ def _load_archive(
                 warn(f"skipped {_NORMALIZER}: a normaliser that is a serialised Java object is never decoded")
             else:
                 model = with_normalizer(model, read_normalizer(io.BytesIO(content)), version)
-    return model.attach(objects) if (objects := StoredObjects.of(archive)).entries else model
+    return with_extras(model, archive)
 
 
 def with_normalizer(model: Model, normalizer: Normalizer, version: str | None = None) -> Model:
     """``model`` holding ``normalizer``, which then follows the model's release."""
-    release = configuration_of(model).release
+    release = configuration_of(model).release if isinstance(model.origin, Origin) else NEWEST
     if release.name == "1.0.0-M2" and not (version or normalizer.release) and normalizer.has_constant_column():
         release = release_named("1.0.0-M1.1")  # the first use in M2 would have replaced that column's deviation by 1
         warn(
             "the normaliser has a column that never varied. It is divided by 1e-5, as up to DL4J 1.0.0-M1.1; "
             "1.0.0-M2 wrote the same kind of file but divides it by 1: version= says which release it was"
         )
-    return model.attach(normalizer.follow(release).stored)
+    normalizer.follow(release)
+    if isinstance(normalizer, VGG16ImagePreProcessor):  # which DL4J cannot save
+        normalizer = NormalizerStandardize(*normalizer.sides[0].statistics[0])
+    return model.attach(normalizer.stored)
 
 
 def _early_writer(archive: Archive, text: str) -> str | None:

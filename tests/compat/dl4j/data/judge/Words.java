@@ -100,9 +100,9 @@ public class Words {
         batch("zeros", builder(Format.CNN1D, "known.zip").unknownWordHandling(UnknownWordHandling.UseUnknownVector).useNormalizedWordVectors(false));
         batch("unknown", builder(Format.RNN, "unknown.zip").unknownWordHandling(UnknownWordHandling.UseUnknownVector).maxSentenceLength(2));
         Word2Vec model = WordVectorSerializer.readWord2VecModel(file("known.zip"), true);
+        save("mean", model.getWordVectorsMean(List.of("good", "zzz", "film"))); // first: wordsNearest rescales the vectors
         FACTS.put("similarity", model.similarity("good", "film"));
         FACTS.put("nearest", model.wordsNearest("good", 3));
-        save("mean", model.getWordVectorsMean(List.of("good", "zzz", "film")));
     }
 
     static CnnSentenceDataSetIterator.Builder builder(Format format, String vectors) {
