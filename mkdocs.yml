@@ -39,6 +39,7 @@ nav:
   - Home: index.md
   - Reference:
       - dl4j.md
+      - dl4j-data.md
       - java.md
       - dl4j-calls.md
       - differences.md

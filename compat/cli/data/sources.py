@@ -24,6 +24,7 @@ from functional.data.labels import Words
 from functional.data.port_sizes import shaped, single_input
 from functional.data.preparation import preparation_of
 from functional.data.raw import Columns
+from functional.data.series import Series, holds_series
 from functional.data.tables import parse_table
 from functional.data.texts import TextReader
 from functional.model.reading import read_examples, reading_graph
@@ -48,6 +49,8 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
         raise FileNotFoundError(f"there is no file or folder {path}; the built-in data sets are {', '.join(_BUNDLED)}")
     if options.scale and (path.is_dir() or is_image(path)):
         model = model.attach(replace(preparation_of(model), white=preparation_of(model).white or 255.0))
+    if not model.attachment(Reader) and holds_series(path):
+        model = model.attach(Series((), tuple(options.label or ()), tuple(options.ignore or ()), _separator(options)))
     read = partial(read_examples, model, labelled=wanted is None, wanted=wanted, shapes=shapes)
     if path.is_dir() or is_image(path):
         return [partial(_read_part, read, folder, path) for folder in _folders(path)]
@@ -66,9 +69,13 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
     chosen = options.ignore or (options.label and isinstance(reader, TextReader))
     if reader and file.path and spelling == (None, None, None) and not chosen:
         return [partial(read, path)]
-    separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(options.separator or "", options.separator)
+    separator = _separator(options)
     table = parse_table(file.text(), file.name, separator=separator, decimal=options.decimal, header=options.header)
     return [partial(read, Columns(table, options.label or (), options.ignore or ()))]
+
+
+def _separator(options: DataOptions) -> str | None:
+    return {"\\t": "\t", "tab": "\t", "space": " "}.get(options.separator or "", options.separator)
 
 
 def _folders(path: Path) -> list[Path]:

@@ -8,13 +8,15 @@ from functional.activations import Softmax
 from functional.data import series
 from functional.data.series import Series
 
-STEPS = {"b/10.csv": [[1, 2, 0], [3, 4, 1]], "b/9.csv": [[5, 6, 1]], "a/1.csv": [[7, 8, 0], [9, 0, 0], [1, 1, 1]]}
+STEPS = {"b/10.csv": [[1, 2, 0], [3, 4, 1]], "b/9.csv": [[5, 6, 0]], "a/1.csv": [[7, 8, 0], [9, 0, 0], [1, 1, 1]]}
 VALUES = [[[7, 8], [9, 0], [1, 1]], [[5, 6], [0, 0], [0, 0]], [[1, 2], [3, 4], [0, 0]]]
 
 
 def model_of(*, pooled):
     steps = {"pool": layers.GlobalPool()} if pooled else {}
-    return functional.init(Graph.sequential(Input("x", (None, 2)), steps | {"y": layers.Dense(2)}, Softmax(), losses.CrossEntropy()))
+    return functional.init(
+        Graph.sequential(Input("x", (None, 2)), steps | {"y": layers.Dense(2)}, Softmax(), losses.CrossEntropy())
+    )
 
 
 def write(folder, header, columns=slice(None)):
@@ -42,13 +44,13 @@ def test_a_folder_for_each_class_in_natural_order(kept_bytes, tmp_path, monkeypa
 
 def test_a_column_of_labels_for_each_step_or_for_the_last(tmp_path):
     _, batch = labelled(model_of(pooled=False), write(tmp_path, ["u", "v", "label"]))
-    assert batch.labels["y"][..., 1].tolist() == [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
+    assert batch.labels["y"][..., 1].tolist() == [[0, 0, 1], [0, 0, 0], [0, 1, 0]]
     assert batch.label_mask["y"].tolist() == batch.input_mask["x"].tolist()
     with pytest.warns(PreparationWarning, match="last 1 of the 3 columns"):
         _, batch = labelled(model_of(pooled=True), write(tmp_path, ["u", "v", "w"]))
-    assert (batch.inputs["x"].tolist(), batch.labels["y"].tolist()) == (VALUES, [1, 1, 1])
+    assert (batch.inputs["x"].tolist(), batch.labels["y"].tolist()) == (VALUES, [1, 0, 1])
     ignoring = model_of(pooled=True).attach(Series(ignore=("u",)))
-    assert functional.prepare(ignoring, tmp_path / "b/9.csv").inputs.tolist() == [[[6, 1]]]
+    assert functional.prepare(ignoring, tmp_path / "b/9.csv").inputs.tolist() == [[[6, 0]]]
 
 
 def test_series_that_do_not_fit(tmp_path):

@@ -122,7 +122,9 @@ class TransformedTable(Reader):
             warn(f"a filter drops {len(dropped):,} of the {len(table.rows):,} rows of {table.name}: {numbers}")
         if not frame.rows:
             raise ValueError(f"the transform's filters leave no row of {table.name}")
-        given = None if labels is None else _for_output(labels, frame, graph)
+        given: object = _for_output(labels, frame, graph) if isinstance(labels, np.ndarray) else None
+        if isinstance(labels, list):
+            given = Words(labels, lambda row: frame.place(frame.rows[row]))
         return Examples.of(Batch(shaped(features, port)), labels=given, kept=frame.rows if dropped else None)
 
     def __str__(self) -> str:
@@ -147,7 +149,7 @@ class TransformedSeries(Series):
     def steps(self, table: Table, graph: Graph, labelled: bool) -> Steps | None:
         frame, features, labels = self.transformation.apply(table, labelled)
         if len(frame.rows) == len(table.rows):
-            return Steps(features, labels)
+            return Steps(features, _for_output(labels, frame, graph) if isinstance(labels, np.ndarray) else labels)
         warn(f"a filter drops the series {table.name}")
         return None
 
@@ -184,10 +186,8 @@ def _finite(cell: Cell) -> float | np.ndarray:
     return number
 
 
-def _for_output(labels: np.ndarray | list[str], frame: Frame, graph: Graph) -> np.ndarray | Words | None:
+def _for_output(labels: np.ndarray, frame: Frame, graph: Graph) -> np.ndarray:
     """One column of numbers becomes one-hot for a wider output, as in DL4J's iterator."""
-    if isinstance(labels, list):
-        return Words(labels, lambda row: frame.place(frame.rows[row]))
     outputs = labelled_outputs(graph)
     if not outputs or labels.shape[1] > 1 or (width := label_width(graph, outputs[0]) or 1) == 1:
         return labels
