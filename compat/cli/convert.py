@@ -70,10 +70,11 @@ def check_writable(model: "Model", out: Path, form: Format) -> None:
 
 def write(model: "Model", out: Path, form: Format, shapes: dict[str, Shape], masks: bool = False) -> None:
     """Write ``model``, and say what it knows of its data that the format has no place for."""
-    from functional.model.descriptions import describe_classes, describe_scaling, describe_steps
+    from functional.data.preparation import describe_classes
+    from functional.model.descriptions import describe_scaling, describe_steps
 
     check_writable(model, out, form)
     form.function("save")(model, out, **{"input_shape": shapes or None, "masks": masks} if form in _TRACED else {})
     scaling = [] if form is FORMATS["dl4j"] else describe_scaling(model)
     if form.origin and (lost := describe_classes(model) + describe_steps(model) + scaling):  # exports say so themselves
-        warn(f"{out} has no place for the following, which its user must know. {'. '.join(lost)}")
+        warn(f"{form.kind} does not apply the following by itself, so its user must know it. {'. '.join(lost)}")

@@ -73,6 +73,10 @@ class ModelOptions:
     seed: Annotated[int | None, Option(metavar="N", help="For fresh parameters, dropout and shuffling.")] = None
     bug_compatible: BugCompatible = False
     best: Annotated[bool, Option("--best", help="Take a checkpoint's best model, not its latest.")] = False
+    prepare: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="How DL4J read the raw data: a transform, an image process or word vectors."),
+    ] = None
     normalize: Annotated[
         bool | None,
         Option(
@@ -89,6 +93,7 @@ class ModelOptions:
         given: dict[str, Any] = {"weights": self.weights, "values": _assignments(self.settings, "--set") or None}
         given |= {"name": self.name, "version": self.release, "seed": self.seed}
         given |= {"bug_compatible": self.bug_compatible or None, "best": self.best or None, "normalize": self.normalize}
+        given |= {"prepare": self.prepare}
         return {key: value for key, value in given.items() if value is not None}
 
     def limits(self) -> dict[str, int]:
@@ -151,6 +156,26 @@ class DataOptions:
     ] = None
 
 
+@dataclass(frozen=True)
+class _WithLabel(ModelOptions):
+    label: tuple[str | int, ...] = ()
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"label": self.label}
+
+
+def _label_for_transform(source: ModelOptions, reading: DataOptions) -> dict[str, object]:
+    """With a transform, ``--label`` names one of the columns that it leaves, so it is part of loading."""
+    if not (source.prepare and reading.label):
+        return {}
+    from compat.dl4j.files.preparing import holds_process
+
+    if not holds_process(SourceFile.of(source.prepare)):
+        return {}
+    label = tuple(int(name) if re.fullmatch(r"-?[0-9]+", name) else name for name in reading.label)
+    return {"source": _WithLabel(**vars(source), label=label), "reading": dataclasses.replace(reading, label=None)}
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """``command`` as Typer needs it: with the fields of each dataclass parameter as parameters of their own."""
     parameters = inspect.signature(command).parameters.values()
@@ -161,6 +186,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     def flat(**given: object) -> None:
         built = {name: groups[name](**{field: given.pop(field) for field in fields[name]}) for name in groups}
         with limits(**built["source"].limits()):
+            built |= _label_for_transform(built["source"], built["reading"]) if "reading" in built else {}
             command(**built, **given)
 
     own = [parameter for parameter in parameters if parameter.name not in groups]

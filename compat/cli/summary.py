@@ -16,9 +16,10 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
       dl4jax summary Net.java --set 'iter.inputColumns()=77' --json
     """
     from functional.data.port_sizes import with_shapes
+    from functional.data.preparation import describe_classes
     from functional.display.summaries import summary_rows
     from functional.graph.shapes import infer_specs
-    from functional.model.descriptions import describe_classes, describe_scaling, describe_steps
+    from functional.model.descriptions import describe_scaling, describe_steps
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConversionWarning)
@@ -27,13 +28,15 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
     if shapes := input_shapes(input_shape, model):
         model = model.replace(graph=with_shapes(model.graph, shapes))
         infer_specs(model.graph)  # names the layer that a wrong shape does not fit
-    data = describe_steps(model) + describe_classes(model) + describe_scaling(model)
+    data = describe_steps(model) + describe_scaling(model)
     if as_json:
         rows = [
             row._asdict() | {"parameters": int(row.parameters.replace(",", "") or 0)} for row in summary_rows(model)
         ]
         origin = None if model.origin is None else str(model.origin)
         counts = {"parameters": model.num_params, "dtype": model.dtype.name, "step": int(model.step)}
-        print_json({"origin": origin, **counts, "layers": rows, "data": data, "warnings": notes})
+        print_json(
+            {"origin": origin, **counts, "layers": rows, "data": describe_classes(model) + data, "warnings": notes}
+        )
     else:
         print(model.summary(), *data, *(f"Warning: {text}" for text in notes), sep="\n")

@@ -14,13 +14,13 @@ from functional.data.labels import Words, class_ids
 from functional.data.port_sizes import has_time, label_width, labelled_outputs, size_of
 from functional.data.steps import Examples, Random, Rows, pick, warn
 from functional.graph import Graph
-from functional.graph.ports import Input, Output
+from functional.graph.ports import Output, Port
 
 Labels = dict[str, Any]
 """`Words`, `Lists` or an array, by output."""
 
 
-def by_port(given: Any, ports: Sequence[Input | Output]) -> dict[str, Any]:
+def by_port(given: Any, ports: Sequence[Port]) -> dict[str, Any]:
     """One value, a dict by name, or a tuple with one for each of several ``ports``, as a dict with no ``None``."""
     names = [port.name for port in ports]
     if isinstance(given, Mapping):

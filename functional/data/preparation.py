@@ -5,6 +5,7 @@ from typing import Protocol, TypeVar, runtime_checkable
 
 from functional.core.scaling import Scaling
 from functional.core.static import Static
+from functional.data.labels import listed
 from functional.data.port_sizes import labelled_outputs
 from functional.graph import Graph
 from functional.graph.ports import Output
@@ -84,3 +85,8 @@ def classes_of(model: Prepared) -> dict[str, tuple[str, ...]]:
     """The names of the classes, by output, for the outputs that have some."""
     pairs = zip(nameable_outputs(model.graph), preparation_of(model).classes, strict=False)
     return {port.name: names for port, names in pairs if names}
+
+
+def describe_classes(model: Prepared) -> list[str]:
+    """A line for each output that names its classes."""
+    return [f"Classes: {listed(names, 30)}" for names in classes_of(model).values()]

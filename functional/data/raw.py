@@ -117,7 +117,8 @@ def as_table(raw: Any) -> Table:
 
 def as_texts(raw: Any) -> list[Text]:
     """Strings or lists of tokens, from any collection of them or a table of one column. A lone string is one text."""
-    if is_frame(raw) or isinstance(raw, Mapping):
+    counts_words = isinstance(raw, Mapping) and all(isinstance(count, int) for count in raw.values())
+    if is_frame(raw) or (isinstance(raw, Mapping) and not counts_words):
         columns = list(raw.items()) if isinstance(raw, Mapping) else _columns_of(raw)
         if len(columns) != 1:
             names = listed([str(name) for name, _ in columns])
@@ -125,7 +126,7 @@ def as_texts(raw: Any) -> list[Text]:
         raw = columns[0][1]
     if isinstance(raw, str):
         return [raw]
-    if not isinstance(raw, Iterable) or isinstance(raw, set | frozenset):
+    if not isinstance(raw, Iterable):
         raise TypeError(f"expected a list of texts, not {_kind(raw)}")
     return [text if isinstance(text, str) else _tokens(text, index) for index, text in enumerate(raw)]
 

@@ -10,8 +10,8 @@ from functional.data.cells import fold
 from functional.data.columns import LABEL_NAMES, indices, words_in
 from functional.data.images import list_files
 from functional.data.labels import Words, listed
-from functional.data.raw import Columns, Text, as_files, as_table, as_texts, is_table
-from functional.data.steps import Examples, Reader
+from functional.data.raw import Columns, Frame, Text, as_files, as_table, as_texts, is_table
+from functional.data.steps import Examples, Reader, warn
 from functional.data.tables import Table
 from functional.graph import Graph
 
@@ -64,6 +64,8 @@ class TextReader(Reader):
         labels = labels or [column for column in others if column not in found]
         if labelled and len(labels) > 1:
             raise ValueError(f"{table.name} has {len(labels)} columns beside the texts: say which is the --label")
+        if not isinstance(table, Frame) and table.header and _is_sentence(heading := table.header[found[0]]):
+            warn(f"the first row of {table.name}, {heading!r:.60}, is taken for a header; --no-header makes it data")
         examples = self.examples(list(table.texts(found[0])), graph)
         return replace(examples, labels=words_in(table, labels[0]) if labelled and labels else None)
 
@@ -74,4 +76,8 @@ def _has_several_fields(raw: Any) -> bool:
 
 def _holds_sentences(table: Table, column: int) -> bool:
     cells = [row.cells[column] for row in table.rows[:200]]
-    return 2 * sum(len(cell.split()) > 2 for cell in cells) > len(cells)
+    return 2 * sum(map(_is_sentence, cells)) > len(cells)
+
+
+def _is_sentence(cell: str) -> bool:
+    return len(cell.split()) > 2

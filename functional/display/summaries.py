@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jax
 
 from functional.core.signals import Spec
+from functional.data.preparation import describe_classes
 from functional.graph.shapes import infer_specs
 from functional.graph.structure import port_of
 
@@ -45,10 +46,11 @@ def summary_rows(model: "Model") -> list[Row]:
 
 
 def summary_footer(model: "Model") -> list[str]:
-    """The totals, and what the model's origin has to say."""
+    """The totals, the classes, and what the model's origin has to say."""
     frozen = sum(_count(model, node.name) for node in model.graph.nodes if node.frozen)
     total = f"Total parameters: {model.num_params:,} ({model.numerics.dtype})"
-    return [total + (f", of which {frozen:,} frozen" if frozen else ""), *([str(model.origin)] if model.origin else [])]
+    total += f", of which {frozen:,} frozen" if frozen else ""
+    return [total, *describe_classes(model), *([str(model.origin)] if model.origin else [])]
 
 
 def summary(model: "Model") -> str:

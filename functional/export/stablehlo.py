@@ -6,11 +6,12 @@ import jax
 from jax.extend.core import jaxpr_as_fun
 
 from functional.core.files import replacing
+from functional.data.preparation import describe_classes
 from functional.export.input_shapes import InputShape
 from functional.export.signatures import trace
 from functional.export.weights import Location
 from functional.model import Model
-from functional.model.descriptions import describe_classes, describe_steps, warn_of_lost
+from functional.model.descriptions import describe_steps, warn_of_lost
 
 
 def to_stablehlo(model: Model, path: Location, *, input_shape: InputShape = None, masks: bool = False) -> None:

@@ -14,8 +14,9 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from functional.checkpoints.codec import decode, encode
 from functional.core.files import replacing
 from functional.core.layer import Variables
+from functional.data.preparation import describe_classes
 from functional.model import Model
-from functional.model.descriptions import describe_classes, describe_scaling, describe_steps, warn_of_lost
+from functional.model.descriptions import describe_scaling, describe_steps, warn_of_lost
 from functional.model.scaling import held_scalings
 
 Location = str | os.PathLike[str]

@@ -22,7 +22,7 @@ _BATCH_SIZE, _STREAMED_BATCH_SIZE = 256, 32
 
 def predict_raw(
     predict: Callable[..., Any], model: "Model", raw: object, mask: object, names: tuple[str, ...], size: int | None
-) -> tuple[np.ndarray, ...]:
+) -> tuple[Any, ...]:
     """The values of the nodes ``names``, from a ``predict`` that takes arrays."""
     if mask is not None:
         raise ValueError("a mask goes with arrays: raw data gets its own")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from functional.core.scaling import Scaling
 from functional.data.image_files import Images
 from functional.data.labels import listed
-from functional.data.preparation import classes_of, preparation_of
+from functional.data.preparation import preparation_of
 from functional.data.scaling import PIXELS
 from functional.data.steps import Reader, Writer, warn
 from functional.model.scaling import held_scalings, scalings_of, warn_of_held_scaling
@@ -24,11 +24,6 @@ def describe_steps(model: "Model") -> list[str]:
     if reader is None and learnt.feature_columns and not learnt.feature_columns[0].isdecimal():
         lines.append(f"The features are the columns {listed(learnt.feature_columns, 30)}")
     return [line for line in (*lines, str(model.attachment(Writer) or "")) if line]
-
-
-def describe_classes(model: "Model") -> list[str]:
-    """A line for each output that names its classes."""
-    return [f"Classes: {listed(names, 30)}" for names in classes_of(model).values()]
 
 
 def describe_scaling(model: "Model") -> list[str]:

@@ -1,8 +1,9 @@
 """From raw data and the names of classes to the batches that train or measure a model."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,9 +93,12 @@ def for_training(model: "Model", data: Any, *, whole: bool = True) -> tuple["Mod
     Unless the data is ``whole``, as opposed to one process's share, nothing may be learnt from it.
     """
     if isinstance(data, Examples):
-        return model, _arrays_if_small(data)
+        return model, _arrays_if_small(model, data)
     if whole and _is_list_of_pairs(data):
         model = _learn_from_batches(model, [Batch(*pair) for pair in data])
+    elif isinstance(data, Iterator) and (reader := model.attachment(Reader)) and reader.doubt():
+        first = list(islice(data, 1))
+        model, data = trained_through(model, *first) if first else model, chain(first, data)
     batch = _as_raw_batch(model, data)
     if batch is None or not is_raw(model, batch.inputs):
         warn_of_held_scaling(model, "it is trained on these arrays as they are")
@@ -105,7 +109,7 @@ def for_training(model: "Model", data: Any, *, whole: bool = True) -> tuple["Mod
     if batch is None:
         return model, data
     model, examples = labelled(model, batch, learn=whole)
-    return model, _arrays_if_small(examples)
+    return model, _arrays_if_small(model, examples)
 
 
 def for_evaluation(model: "Model", data: Any) -> tuple["Model", Any]:
@@ -116,7 +120,15 @@ def for_evaluation(model: "Model", data: Any) -> tuple["Model", Any]:
         return model, data
     if data.lengths is not None and not padding_is_harmless(reading_graph(model)):
         return model, replace(data, unpadded=True)
-    return model, _arrays_if_small(data)
+    return model, _arrays_if_small(model, data)
+
+
+def trained_through(model: "Model", data: Any) -> "Model":
+    """``model`` with what its steps learn from being used on one of many batches. That cannot show all the classes."""
+    batch = _as_raw_batch(model, data)
+    if batch is None or not is_raw(model, batch.inputs):
+        return model
+    return _keeping(model, read_examples(model, batch.inputs, labelled=batch.labels is None))
 
 
 def as_arrays(model: "Model", data: Any) -> Any:
@@ -174,7 +186,7 @@ def _learn_from_batches(model: "Model", batches: list[Batch]) -> "Model":
     if holds_objects(batches[0].labels) and len(labelled_outputs(model.graph)) == 1:
         joined = [label for batch in batches for label in batch.labels]
         model = _learn_labels(model, joined, fresh=not is_trained(model))[0]
-    return _keeping(model, read_examples(model, batches[0].inputs)) if is_raw(model, batches[0].inputs) else model
+    return trained_through(model, batches[0])
 
 
 def _keeping(model: "Model", examples: Examples) -> "Model":
@@ -231,8 +243,8 @@ def _with_columns(model: "Model", data: Any) -> "Model":
     return model.attach(replace(preparation_of(model), feature_columns=table.header))
 
 
-def _arrays_if_small(examples: Examples) -> Batch | Examples:
+def _arrays_if_small(model: "Model", examples: Examples) -> Batch | Examples:
+    """A few long sequences among short ones would make every batch long, so then each is padded by itself."""
     lengths = [0] if examples.lengths is None else examples.lengths
-    if examples.streamed or max(lengths) > max(_SHORT, 4 * np.mean(lengths)):
-        return examples
-    return examples.take(np.arange(examples.count), None)
+    uneven = max(lengths) > max(_SHORT, 4 * np.mean(lengths)) and padding_is_harmless(reading_graph(model))
+    return examples if examples.streamed or uneven else examples.take(np.arange(examples.count), None)

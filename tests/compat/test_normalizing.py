@@ -98,3 +98,11 @@ def test_an_image_size_that_is_not_stored_is_not_guessed_in_silence(tmp_path):
     with pytest.warns(PreparationWarning) as caught:
         functional.prepare(compat.load(FILES / "pooled.zip", normalize=False), tmp_path / "photo.png")
     assert "own 20 by 18 pixels; --input-shape" in str(caught[0].message)
+
+
+def test_the_command_line_takes_raw_rows_through_a_transform(tmp_path, capsys):
+    arguments = [str(CHURN), "--prepare", str(FILES / "transform.json"), "--data", str(FILES / "raw.csv")]
+    assert not main(["predict", *arguments, "--out", str(tmp_path / "y.npy")])
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), JAVA, atol=1e-5)
+    assert main(["evaluate", *arguments, "--label", "colour"]) == 1
+    assert "colour" in capsys.readouterr().err

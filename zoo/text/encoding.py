@@ -1,6 +1,6 @@
 """Texts to ids and back, by a vocabulary or by a model's own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from numpy.typing import ArrayLike
 
@@ -56,7 +56,7 @@ def decode(ids: ArrayLike, vocabulary: Numbering | Model) -> list[str]:
     return (vocabulary.attachment(Target) or _written_by(vocabulary)).decode(ids)
 
 
-def _read_by(model: Model, texts: list[Text]) -> Numbering:
+def _read_by(model: Model, texts: Sequence[Text]) -> Numbering:
     reader, target = model.attachment(Reader), model.attachment(Target)
     if reader is None:
         limits = (node.layer.id_limit() for node in model.graph.nodes if model.graph.inputs[0].name in node.inputs)
@@ -78,7 +78,7 @@ def _written_by(model: Model) -> Numbering:
     return found
 
 
-def _unknown(vocabulary: Numbering, texts: list[Text]) -> float:
+def _unknown(vocabulary: Numbering, texts: Sequence[Text]) -> float:
     """The share of the first texts' tokens that ``vocabulary`` lacks. Hashing cannot tell, so it counts as a tenth."""
     ids = [number for row in vocabulary.rows(texts[:100]) for number in row]
     return 0.1 if isinstance(vocabulary, HashedWords) else ids.count(UNKNOWN) / max(len(ids), 1)

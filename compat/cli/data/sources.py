@@ -49,7 +49,10 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
         raise FileNotFoundError(f"there is no file or folder {path}; the built-in data sets are {', '.join(_BUNDLED)}")
     if options.scale and (path.is_dir() or is_image(path)):
         model = model.attach(replace(preparation_of(model), white=preparation_of(model).white or 255.0))
-    if not model.attachment(Reader) and holds_series(path):
+    reader = model.attachment(Reader)
+    if reader and not isinstance(reader, TextReader) and (options.ignore or (options.label and path.suffix != ".npz")):
+        raise ValueError("the model's preparation says which columns it reads: --label and --ignore cannot change that")
+    if not reader and holds_series(path):
         model = model.attach(Series((), tuple(options.label or ()), tuple(options.ignore or ()), _separator(options)))
     read = partial(read_examples, model, labelled=wanted is None, wanted=wanted, shapes=shapes)
     if path.is_dir() or is_image(path):
@@ -63,11 +66,8 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
     start = decode_text(file.head)
     if "\0" in start[:1000] or start.lstrip().startswith(("{", "[{", "[[", "<?xml", "%PDF")):
         raise ValueError(f"{file.name} seems to be {seems_to_be(file)}; data is read from CSV, .npz, .npy and images")
-    reader, spelling = model.attachment(Reader), (options.separator, options.decimal, options.header)
-    if reader and not isinstance(reader, TextReader) and options.ignore:
-        raise ValueError("this model's preparation says which columns it reads, so it does not take --ignore")
-    chosen = options.ignore or (options.label and isinstance(reader, TextReader))
-    if reader and file.path and spelling == (None, None, None) and not chosen:
+    spelt = (options.separator, options.decimal, options.header, options.label, options.ignore)
+    if reader and file.path and all(option is None for option in spelt):
         return [partial(read, path)]
     separator = _separator(options)
     table = parse_table(file.text(), file.name, separator=separator, decimal=options.decimal, header=options.header)

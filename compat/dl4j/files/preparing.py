@@ -70,7 +70,7 @@ def _parts(given: object) -> list[object]:
 
 
 def _read(file: SourceFile) -> object:
-    if file.is_folder or (file.head.startswith(b"PK") and _is_model(file)):
+    if _is_model(file):
         with open_archive(file) as archive:
             texts = [value for _, value in StoredObjects.of(archive).data() if isinstance(value, str)]
         if len(found := list(filter(_PROCESS.search, texts))) != 1:
@@ -80,7 +80,7 @@ def _read(file: SourceFile) -> object:
         return read_normalizer(io.BytesIO(file.read()))
     if b'"elementFrequency"' in file.head[:1000] and not file.head.startswith(b"PK"):
         raise ConversionError("it is a vocabulary: give a TfidfVectorizer or BagOfWordsVectorizer that has it")
-    if not (_PROCESS.search(head := decode_text(file.head)) and re.match(r"\s*(//|#|---|\{|\w+:\s)", head)):
+    if not _is_process(file):
         try:
             with file.open() as stream:
                 return dl4j.WordVectorSerializer.readWord2VecModel(stream)
@@ -97,7 +97,18 @@ def _read(file: SourceFile) -> object:
     return kind.from_json(data)
 
 
+def holds_process(file: SourceFile) -> bool:
+    """Whether ``file`` would give ``prepare=`` a process, as opposed to word vectors or a normaliser."""
+    return _is_model(file) or _is_process(file)
+
+
+def _is_process(file: SourceFile) -> bool:
+    return bool(_PROCESS.search(head := decode_text(file.head)) and re.match(r"\s*(//|#|---|\{|\w+:\s)", head))
+
+
 def _is_model(file: SourceFile) -> bool:
+    if file.is_folder or not file.head.startswith(b"PK"):
+        return file.is_folder
     try:
         with file.open() as stream, zipfile.ZipFile(stream) as archive:
             return any(name.endswith(CONFIGURATION) for name in archive.namelist())
