@@ -53,7 +53,7 @@ class VocabCache:
         stream.write(f"{self.numWords()} {self._documents} {self.totalWordOccurrences()}\n".encode())
         for index, word in enumerate(self._words):
             item = {"@class": "org.deeplearning4j.models.word2vec.VocabWord", "word": word, "index": index}
-            counts = {"elementFrequency": self.wordFrequency(word), "sequencesCount": self.docAppearedIn(word)}
+            counts = {"elementFrequency": float(self.wordFrequency(word)), "sequencesCount": self.docAppearedIn(word)}
             stream.write(json.dumps(item | counts).encode() + b"\n")
 
     def words(self) -> JavaList[str]:
