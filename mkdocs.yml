@@ -50,6 +50,7 @@ nav:
       - training-tools.md
       - raw-data.md
       - zoo.md
+      - layers.md
       - generation.md
       - checkpoints.md
       - scaling.md

@@ -9,8 +9,6 @@ import pytest
 
 import functional
 from functional import Graph, Input, Node, Output, edits, export
-from functional.export.flax import FlaxModel
-from functional.export.weights import read_npz
 from functional.layers import Dense
 from functional.losses import SquaredError
 from functional.optimizers import SGD
@@ -67,10 +65,10 @@ def test_nested_parameters_train_and_are_counted_saved_transferred_and_exported(
     assert "Total parameters: 1 " in model.summary()
     functional.save(model, tmp_path / "saved")
     export.to_npz(model, tmp_path / "weights.npz")
-    exported = functional.init(graph, variables=read_npz(tmp_path / "weights.npz"))
+    exported = functional.init(graph, variables=export.read_npz(tmp_path / "weights.npz"))
     for copy in (functional.load(tmp_path / "saved"), edits.transfer(model, graph), exported):
         assert copy.predict([[3.0]]) == 6
-    assert FlaxModel(model)(np.array([[3.0]])) == 6
+    assert export.as_flax(model)(np.array([[3.0]])) == 6
 
 
 def test_what_cannot_be_nested_is_refused_by_name():
