@@ -9,13 +9,11 @@ import numpy as np
 from jax import Array
 
 import functional
-from functional import Context, Graph, Input, Layer, Model, Node, Output, Signal
-from functional.activations import Softmax
+from functional import Context, Graph, Input, Layer, Model, Node, Signal
 from functional.core.layer import Carry, Forward, Inputs, Params
 from functional.core.signals import fill_padding
 from functional.initializers import Uniform
 from functional.layers import Embedding
-from functional.losses import CrossEntropy
 from functional.optimizers import Adam, Optimizer
 from zoo.text.ids import DEFAULT_SIZE, PADDING, RESERVED, HashedWords, Numbering
 from zoo.text.vectors import WordVectors
@@ -27,6 +25,8 @@ class Architecture:
     """A recipe for a model. Its fields are the options of `zoo.init`, and each is checked against its default."""
 
     optimizer: ClassVar[Optimizer] = Adam()
+    fixed_if_pretrained: ClassVar[tuple[str, ...]] = ()
+    """The options that a pretrained model decides."""
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -36,6 +36,11 @@ class Architecture:
             example = 1 if option.type == int | None and value is not None else option.default
             if need := _unmet(example, value):
                 raise ValueError(f"{option.name} must be {need}, not {value!r}")
+
+    @property
+    def fewest_labels(self) -> int:
+        """The least ``num_labels`` that makes sense."""
+        return 2
 
     def graph(self, num_labels: int) -> Graph:
         """The structure."""
@@ -127,11 +132,6 @@ class PaddedVectors(Layer):
 def tokens(name: str) -> Input:
     """An input of padded ids ``[batch, time]``."""
     return Input(name, (None,), ids=True, padding_id=PADDING)
-
-
-def classes(*, per_token: bool = False) -> Output:
-    """A softmax and cross-entropy on the node ``"output"``."""
-    return Output("output", Softmax(), CrossEntropy(), reduction="positions" if per_token else "examples")
 
 
 def image(shape: tuple[int, ...], smallest: int = 1) -> Input:

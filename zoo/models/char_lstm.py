@@ -7,7 +7,8 @@ from jax import Array
 from functional import Decoding, Graph, Layer, Model, chain
 from functional.layers import LSTM, Dense, Dropout, Embedding
 from functional.optimizers import Adam, Clipped
-from zoo.models.base import Architecture, agreed, classes, tokens
+from zoo.models.base import Architecture, agreed, tokens
+from zoo.models.heads import NEXT_ID
 from zoo.text.ids import PADDING, RESERVED
 from zoo.text.vocabulary import Vocabulary
 
@@ -32,7 +33,7 @@ class CharLSTM(Architecture):
         for depth in range(1, self.layers + 1):
             layers |= {f"lstm{depth}": LSTM(self.hidden_size), f"dropout{depth}": Dropout(self.dropout)}
         layers["output"] = Dense(num_labels)
-        return Graph((tokens("tokens"),), chain("tokens", layers), (classes(per_token=True),))
+        return Graph((tokens("tokens"),), chain("tokens", layers), (NEXT_ID,))
 
     def build(self, num_labels: int, seed: int | Array) -> Model:
         model = super().build(num_labels, seed)

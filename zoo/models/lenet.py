@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functional import Graph, chain
 from functional.activations import ReLU
 from functional.layers import Conv, Dense, Flatten, Pool
-from zoo.models.base import Architecture, classes, image
+from zoo.models.base import image
+from zoo.models.heads import Predictor
 
 
 @dataclass(frozen=True, kw_only=True)
-class LeNet(Architecture):
+class LeNet(Predictor):
     """Two rounds of 5x5 convolution and pooling: ``[batch, height, width, channels] -> [batch, labels]``.
 
     Images under 16 pixels either way are padded at each convolution, since they would otherwise run out.
@@ -28,4 +29,4 @@ class LeNet(Architecture):
             "features": Dense(500, ReLU()),
             "output": Dense(num_labels),
         }
-        return Graph((source,), chain(source.name, layers), (classes(),))
+        return Graph((source,), chain(source.name, layers), (self.output(),))

@@ -2,29 +2,52 @@
 
 from dataclasses import dataclass
 
-from functional import Graph, Layer, Node, chain
+from jax import Array
+
+from functional import Graph, Layer, Model, Node, chain
 from functional.activations import ReLU
 from functional.initializers import HeNormal, Normal
 from functional.layers import Activate, BatchNorm, Conv, Dense, ElementWise, GlobalPool, Pool
-from zoo.models.base import Architecture, classes, image
+from functional.optimizers import Adam
+from zoo.models.base import image
+from zoo.models.heads import Predictor
+from zoo.pretrained.files import Location
+from zoo.pretrained.resnet import Layout, ResNet
 
 
 @dataclass(frozen=True, kw_only=True)
-class ResNet50(Architecture):
-    """Sixteen bottleneck blocks with shortcuts: ``[batch, height, width, channels] -> [batch, labels]``."""
+class ResNet50(Predictor):
+    """Sixteen bottleneck blocks with shortcuts: ``[batch, height, width, channels] -> [batch, labels]``.
+
+    Attributes:
+        pretrained: A folder, or a name on the Hugging Face Hub. The model then reads RGB values from 0 to 1, and keeps
+            the last layer and its class names if they are for ``num_labels`` classes.
+    """
 
     input_shape: tuple[int, ...] = (224, 224, 3)
+    pretrained: Location | None = None
 
-    def graph(self, num_labels: int) -> Graph:
+    def graph(self, num_labels: int, layout: Layout = Layout()) -> Graph:
         source = image(self.input_shape, smallest=8)
-        pool = Pool((3, 3), stride=2, padding=((1, 1), (1, 1)))
-        nodes = chain(source.name, _conv("stem", 64, 7, stride=2) | {"stem_relu": Activate(ReLU()), "pool": pool})
-        for stage, (depth, width) in enumerate(((3, 64), (4, 128), (6, 256), (3, 512)), 2):
-            for block in "abcdef"[:depth]:
-                stride = 2 if block == "a" and stage > 2 else 1
-                nodes += _bottleneck(f"res{stage}{block}", nodes[-1].name, width, stride, project=block == "a")
+        stem = _conv("stem", layout.stem, 7, stride=2) | {"stem_relu": Activate(ReLU())}
+        nodes = chain(source.name, stem | {"pool": Pool((3, 3), stride=2, padding=((1, 1), (1, 1)))})
+        for block in layout.blocks():
+            nodes += _bottleneck(block.name, nodes[-1].name, block.width, block.stride, project=block.projects)
         head = {"features": GlobalPool("mean"), "output": Dense(num_labels, weight_init=Normal(0.01))}
-        return Graph((source,), nodes + chain(nodes[-1].name, head), (classes(),))
+        return Graph((source,), nodes + chain(nodes[-1].name, head), (self.output(),))
+
+    def build(self, num_labels: int, seed: int | Array) -> Model:
+        if self.pretrained is None:
+            return super().build(num_labels, seed)
+        stored = ResNet(self.pretrained)
+        if self.input_shape[-1] != (channels := stored.config.get("num_channels", 3)):
+            raise stored.error(f"reads images of {channels} channels, but input_shape is {self.input_shape}")
+        params, statistics = stored.variables()
+        if keeps_head := self.task == "classification" and stored.labels == num_labels:
+            params["output"] = stored.dense("classifier.1")
+        model = stored.model(self.graph(num_labels, stored.layout), seed, Adam(1e-4), params, statistics)
+        model = model.attach(stored.reader()).with_scaling(stored.scaling("image"))
+        return model.with_classes(names) if keeps_head and (names := stored.classes()) else model
 
 
 def _bottleneck(name: str, source: str, width: int, stride: int, *, project: bool) -> tuple[Node, ...]:

@@ -23,7 +23,8 @@ from functional.layers import (
     Subset,
 )
 from functional.optimizers import Adam, Clipped
-from zoo.models.base import ReadsTokens, agreed, classes, tokens
+from zoo.models.base import ReadsTokens, agreed, tokens
+from zoo.models.heads import NEXT_ID
 from zoo.text.ids import END, PADDING, START, Numbering
 from zoo.text.vocabulary import Target
 
@@ -59,7 +60,7 @@ class Seq2Seq(ReadsTokens):
             Node("dropout", Dropout(self.dropout), ("decoder",)),
             Node("output", Dense(num_labels), ("dropout",)),
         )
-        return Graph((tokens("source"), tokens("target")), nodes, (classes(per_token=True),))
+        return Graph((tokens("source"), tokens("target")), nodes, (NEXT_ID,))
 
     def build(self, num_labels: int, seed: int | Array) -> Model:
         model = super().build(num_labels, seed).attach(Decoding("target", START, END, never=(PADDING, START)))

@@ -6,11 +6,12 @@ from functional import Graph, Node
 from functional.activations import ReLU
 from functional.layers import Conv, Dense, Dropout, GlobalPool, Merge
 from functional.regularizers import MaxNorm
-from zoo.models.base import ReadsWords, classes
+from zoo.models.base import ReadsWords
+from zoo.models.heads import Predictor
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextCNN(ReadsWords):
+class TextCNN(Predictor, ReadsWords):
     """Filters of several widths over the words, and the largest response of each: ``[batch, time] -> [batch, labels]``.
 
     Attributes:
@@ -36,4 +37,4 @@ class TextCNN(ReadsWords):
             Node("dropout", Dropout(self.dropout), ("features",)),
             Node("output", Dense(num_labels), ("dropout",), constraints=limits),
         ]
-        return Graph((source,), tuple(nodes), (classes(),))
+        return Graph((source,), tuple(nodes), (self.output(),))

@@ -7,11 +7,12 @@ from functional.activations import ReLU
 from functional.initializers import HeNormal, Normal
 from functional.layers import Conv, Dense, Dropout, Flatten, Pool
 from functional.optimizers import Adam
-from zoo.models.base import Architecture, classes, image
+from zoo.models.base import image
+from zoo.models.heads import Predictor
 
 
 @dataclass(frozen=True, kw_only=True)
-class VGG16(Architecture):
+class VGG16(Predictor):
     """Thirteen 3x3 convolutions and three dense layers: ``[batch, height, width, channels] -> [batch, labels]``."""
 
     input_shape: tuple[int, ...] = (224, 224, 3)
@@ -31,4 +32,4 @@ class VGG16(Architecture):
             layers[f"fc{number}"] = Dense(4096, ReLU(), weight_init=HeNormal())
             layers[f"dropout{number}"] = Dropout(self.dropout)
         layers["output"] = Dense(num_labels, weight_init=Normal(0.001))
-        return Graph((source,), chain(source.name, layers), (classes(),))
+        return Graph((source,), chain(source.name, layers), (self.output(),))

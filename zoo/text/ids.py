@@ -113,11 +113,11 @@ def checked_ids(ids: ArrayLike, count: int) -> Ids:
     return rows
 
 
-def pad(rows: Sequence[Sequence[Any]], length: int | None = None) -> Ids:
-    """Rows of ids as one array ``[rows, time]``, padded with 0 to the longest, or padded and cut to ``length``."""
+def pad(rows: Sequence[Sequence[Any]], length: int | None = None, fill: int = PADDING) -> Ids:
+    """Rows of ids as one array ``[rows, time]``, padded to the longest, or padded and cut to ``length``."""
     if length is not None and length < 1:
         raise ValueError(f"length must be at least 1, not {length}")
-    ids = np.zeros((len(rows), length or max([1, *map(len, rows)])), np.int32)
+    ids = np.full((len(rows), length or max([1, *map(len, rows)])), fill, np.int32)
     for padded, row in zip(ids, rows, strict=True):
         padded[: len(row)] = row[:length]
     return ids

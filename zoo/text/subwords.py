@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from functional import Batch, Graph
 from functional.data.raw import as_texts
 from functional.data.steps import Examples, Random, Rows, padded, pick
-from zoo.text.ids import RESERVED, Numbering, checked_ids, tags_tokens, written_ids
+from zoo.text.ids import RESERVED, Ids, Numbering, checked_ids, pad, tags_tokens, written_ids
 from zoo.text.tokens import Text
 
 _BYTES = 256
@@ -27,10 +27,12 @@ class Subwords(Numbering):
     Attributes:
         definition: The content of a ``tokenizer.json``.
         max_length: The most ids of a text, special ones included; by default as the definition says.
+        padding: The id that `encode` fills short rows with.
     """
 
     definition: str = field(repr=False)
     max_length: int | None = None
+    padding: int = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.definition, str):
@@ -59,6 +61,9 @@ class Subwords(Numbering):
 
     def rows(self, texts: Iterable[Text]) -> list[list[int]]:
         return [encoding.ids for encoding in self._encodings(as_texts(texts))]
+
+    def encode(self, texts: Iterable[Text], length: int | None = None) -> Ids:
+        return pad(self.rows(texts), length, self.padding)
 
     def decode(self, ids: ArrayLike) -> list[str]:
         rows = (written_ids if self.reserves_ids else checked_ids)(ids, len(self))
