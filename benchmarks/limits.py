@@ -1,4 +1,4 @@
-"""The figures beside the main table: compilations, latency, raw data, scaling. Run it when idle."""
+"""The figures beside the main table: compilations, latency, raw data, scaling, memory, sweeps. Run it when idle."""
 
 import argparse
 import statistics
@@ -9,7 +9,7 @@ import numpy as np
 
 import functional
 import zoo
-from benchmarks import networks, preparation, scaling, workloads
+from benchmarks import long_lived, networks, preparation, scaling, sweeps, workloads
 from benchmarks.reporting import print_heading, print_table
 from compat import dl4j
 
@@ -63,6 +63,8 @@ PARTS = {
     "strings": preparation.strings,
     "images": preparation.images,
     "scaling": scaling.report,
+    "memory": long_lived.report,
+    "sweep": sweeps.report,
 }
 
 

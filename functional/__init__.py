@@ -33,9 +33,11 @@ from functional.graph import Graph, Node, Share, chain
 from functional.graph.ports import Input, Output
 from functional.kernels.caching import cache_compilations
 from functional.model import Model, init
+from functional.model.ensembles import stack, unstack
 from functional.model.inference import layer_outputs, predict, stream
 from functional.model.preparing import prepare
 from functional.model.procedures import Standard
+from functional.model.saliency import saliency
 from functional.model.step import loss, train_step
 from functional.parallel.meshes import device_mesh
 from functional.parallel.processes import join_processes
@@ -120,12 +122,15 @@ __all__ = [
     "pretrain",
     "register",
     "regularizers",
+    "saliency",
     "save",
     "schedules",
+    "stack",
     "stream",
     "summary",
     "train_step",
     "unprefixed",
+    "unstack",
 ]
 
 

@@ -14,9 +14,11 @@ from jax.flatten_util import ravel_pytree
 from numpy.typing import NDArray
 
 from functional.core.layer import Carry, Context, Variables
+from functional.core.programs import bounded_jit
 from functional.data.batch import Batch, read_batch
 from functional.graph.ports import Output
 from functional.model import Model
+from functional.model.ensembles import require_single
 from functional.model.execution import run
 from functional.model.inference import present
 from functional.model.objective import output_loss
@@ -72,7 +74,8 @@ def backpropagate(
 ) -> Gradients:
     """The vector-Jacobian product of `forward`: the gradients of ``sum(errors * outputs)``, with no penalties.
 
-    ``errors`` is an array in the shape of the output, or a tuple with one for each output.
+    ``errors`` is an array in the shape of the output, or a tuple with one for each output. Unlike `forward`, it runs
+    in training mode, with dropout, unless ``training=False``: give both the same mode.
     """
     names = tuple(port.name for port in model.graph.outputs)
     errors = errors if isinstance(errors, tuple) else (errors,)
@@ -156,7 +159,7 @@ def check_gradients(
     """
     if not 0 < epsilon <= 0.1 or max_relative_error <= 0:
         raise ValueError(f"epsilon must lie in (0, 0.1] and the tolerance above 0; got {epsilon}, {max_relative_error}")
-    model = _numbers(model).with_numerics(dtype="float64", compute=None)
+    model = model.with_numerics(dtype="float64", compute=None)
     places, indices, start = [], [], 0
     for path, array in jax.tree.leaves_with_path(trainable_params(model)):
         node, name = (part.key for part in path)
@@ -168,7 +171,8 @@ def check_gradients(
     if not places:
         raise ValueError("there is no trainable parameter to check")
     with model.numerics.scope():
-        analytic, numeric = map(np.asarray, _derivatives(model, check_batch(model, batch), np.array(indices), epsilon))
+        found = _derivatives(_numbers(model), check_batch(model, batch), np.array(indices), epsilon)
+    analytic, numeric = map(np.asarray, found)
     gap, size = np.abs(analytic - numeric), np.abs(analytic) + np.abs(numeric)
     relative = gap / np.where(size == 0, 1, size)
     passed = (relative <= max_relative_error) | (gap < min_absolute_error)
@@ -177,13 +181,14 @@ def check_gradients(
 
 def _numbers(model: Model) -> Model:
     """The model without what only an update reads, so that another optimiser causes no compilation."""
-    return model.replace(origin=None, attachments=(), opt_state=(), optimizer=_ANY_OPTIMIZER, procedure=Standard())
+    require_single(model, "this function")
+    return bare(model.replace(opt_state=(), optimizer_counts={}, optimizer=_ANY_OPTIMIZER, procedure=Standard()))
 
 
 _ANY_OPTIMIZER = SGD()
 
 
-@partial(jax.jit, static_argnums=(3, 4))
+@partial(bounded_jit, static_argnums=(3, 4))
 def _forward(model: Model, batch: Batch, carry: Carry, ports: tuple[Output, ...], training: bool) -> Outputs:
     feed = read_batch(model.graph, batch)
     context = context_of(model, feed.size, training=True) if training else Context(feed.size)
@@ -202,7 +207,7 @@ def _differentiate(model: Model, batch: Batch, objective: Any) -> tuple[Array, G
     return value, Gradients(grads[0], grads[1], statistics)
 
 
-@partial(jax.jit, static_argnums=4)
+@partial(bounded_jit, static_argnums=4)
 def _backpropagate(model: Model, batch: Batch, carry: Carry, errors: tuple[Array, ...], training: bool) -> Gradients:
     def product(model: Model, batch: Batch) -> tuple[Array, Variables]:
         outputs = _forward(model, batch, carry, model.graph.outputs, training)
@@ -214,7 +219,7 @@ def _backpropagate(model: Model, batch: Batch, carry: Carry, errors: tuple[Array
     return _differentiate(model, batch, product)[1]
 
 
-@partial(jax.jit, static_argnums=3)
+@partial(bounded_jit, static_argnums=3)
 def _gradients(model: Model, batch: Batch, carry: Carry, penalties: bool) -> tuple[Array, Gradients]:
     def objective(model: Model, batch: Batch) -> tuple[Array, Variables]:
         loss, penalty, result = score(model, read_batch(model.graph, batch), training=True, carry=carry)
@@ -223,7 +228,7 @@ def _gradients(model: Model, batch: Batch, carry: Carry, penalties: bool) -> tup
     return _differentiate(model, batch, objective)
 
 
-@jax.jit
+@bounded_jit
 def _example_losses(model: Model, batch: Batch) -> Array:
     feed = read_batch(model.graph, batch)
     signals = score(model, feed, training=False)[2].signals
@@ -231,10 +236,10 @@ def _example_losses(model: Model, batch: Batch) -> Array:
     return jnp.asarray(sum(output_loss(port, signals, feed.labels)[0] for port in ports))
 
 
-@partial(jax.jit, static_argnums=2)
+@partial(bounded_jit, static_argnums=2)
 def _optimizer_step(model: Model, grads: Variables, batch_size: int) -> tuple[Variables, optax.OptState]:
     optimizer, values = model.optimizer, trainable(model)
-    extras = {"clock": model.clock, "batch_size": batch_size}
+    extras = {"clock": model.optimizer_clock, "batch_size": batch_size}
     updates, state = optax.with_extra_args_support(optimizer.transformation(model.graph)).update(
         overlay(jax.tree.map(jnp.zeros_like, values), grads),
         model.opt_state,
@@ -245,7 +250,7 @@ def _optimizer_step(model: Model, grads: Variables, batch_size: int) -> tuple[Va
     return result
 
 
-@jax.jit
+@bounded_jit
 def _derivatives(model: Model, batch: Batch, indices: Array, epsilon: float) -> tuple[Array, Array]:
     flat, unravel = ravel_pytree(trainable_params(model))
     feed = read_batch(model.graph, batch)

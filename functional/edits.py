@@ -1,8 +1,9 @@
-"""Changes to a graph or a model. Each returns a new one."""
+"""Changes to a graph or a model. Each returns a new one of whichever it is given."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
 import jax
 
@@ -17,17 +18,43 @@ from functional.model.preparing import inheriting
 __all__ = ["add_output", "freeze", "map_layers", "replace_layer", "subgraph", "transfer", "unfreeze"]
 
 
+Options = ParamSpec("Options")
+Edited = TypeVar("Edited", Graph, Model)
+
+
+class _Edit(Protocol[Options]):
+    def __call__(self, graph: Edited, *arguments: Options.args, **options: Options.kwargs) -> Edited: ...
+
+
+def _also_of_models(edit: Callable[Concatenate[Graph, Options], Graph]) -> _Edit[Options]:
+    """Given a model, the edit returns one: with a fresh optimiser, and after `transfer` unless it only froze layers."""
+
+    @wraps(edit)
+    def apply(graph: Graph | Model, *arguments: Options.args, **options: Options.kwargs) -> Graph | Model:
+        if not isinstance(graph, Model):
+            return edit(graph, *arguments, **options)
+        model, edited = graph, edit(graph.graph, *arguments, **options)
+        if unfreeze(edited) != unfreeze(model.graph):
+            return transfer(model, edited)
+        return model.replace(graph=edited, origin=None).with_optimizer(model.optimizer)
+
+    return cast(_Edit[Options], apply)
+
+
+@_also_of_models
 def freeze(graph: Graph, *names: str, ancestors: bool = True) -> Graph:
     """``graph`` with the nodes ``names`` frozen and, unless ``ancestors`` is false, all that they depend on."""
     chosen = [graph[name].name for name in names]
     return _with_frozen(graph, graph.ancestors(chosen) if ancestors else chosen, True)
 
 
+@_also_of_models
 def unfreeze(graph: Graph, *names: str) -> Graph:
     """``graph`` with the nodes ``names``, or with no names all of them, trained again."""
     return _with_frozen(graph, [graph[name].name for name in names] or [node.name for node in graph.nodes], False)
 
 
+@_also_of_models
 def replace_layer(graph: Graph, name: str, layer: Layer) -> Graph:
     """``graph`` with ``layer`` in the node ``name``. What follows it adapts to its size."""
     changed, nodes = {graph[name].name}, []
@@ -39,11 +66,13 @@ def replace_layer(graph: Graph, name: str, layer: Layer) -> Graph:
     return _with_traced_sizes(edited, changed - {name})
 
 
+@_also_of_models
 def add_output(graph: Graph, output: Output, *nodes: Node) -> Graph:
     """``graph`` with further ``nodes``, and with ``output`` after its own."""
     return Graph(graph.inputs, (*graph.nodes, *nodes), (*graph.outputs, output))
 
 
+@_also_of_models
 def subgraph(graph: Graph, outputs: Iterable[Output], inputs: Iterable[Input] = ()) -> Graph:
     """The part of ``graph`` that ``outputs`` need. Each of ``inputs`` takes the place of the node of its name."""
     outputs, given = tuple(outputs), {port.name: port for port in inputs}
@@ -56,6 +85,7 @@ def subgraph(graph: Graph, outputs: Iterable[Output], inputs: Iterable[Input] = 
     return Graph(tuple(port for name, port in ports.items() if name in needed), nodes, outputs)
 
 
+@_also_of_models
 def map_layers(graph: Graph, change: Callable[[Layer], Layer], names: Iterable[str] | None = None) -> Graph:
     """``graph`` with ``change`` applied to every layer, wrapped ones included, or to those in the nodes ``names``."""
     chosen = {node.name for node in graph.nodes} if names is None else set(names)

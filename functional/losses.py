@@ -1,5 +1,7 @@
 """Losses. A loss sees the pre-activations and the activation, so that it can use a stable form of the two."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -23,6 +25,8 @@ class Loss(Static):
     independent_classes: ClassVar[bool] = False
     """Whether each output is a yes or no of its own, so that a row may have several classes or none."""
     needs_labels: ClassVar[bool] = True
+    label_mask_decides: ClassVar[bool] = False
+    """Whether a step that the label mask keeps counts even where the output is padding."""
 
     @property
     def by_position(self) -> bool:
@@ -95,3 +99,41 @@ class Minimize(Loss):
 
     def terms(self, z: Array, labels: Array, activation: Activation) -> Array:
         return jnp.atleast_1d(activation(z))
+
+
+@dataclass(frozen=True)
+class LossFunction(Loss):
+    """A plain ``function(logits, labels)``, as optax's are, or ``function(y_true, y_pred)``, which gets predictions.
+
+    It returns a loss for each example, step or output, which are added up, or the batch's mean. Classes come one-hot,
+    or as integers if it cannot take them so.
+    """
+
+    function: Callable[[Array, Array], Array]
+
+    def __call__(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Array:
+        terms = self.terms(z, labels.value, activation)
+        if terms.ndim < (0 if labels.mask is None else labels.mask.ndim):
+            raise ValueError("the loss function has added up what a mask leaves out: return a loss for each step")
+        if terms.shape not in (z.shape[: terms.ndim], (*z.shape[:-1], 1)):
+            raise ValueError(f"the loss function gives {list(terms.shape)} for outputs {list(z.shape)}")
+        return masked(terms, labels.mask).reshape(len(z), -1).sum(1) if terms.ndim else terms
+
+    def terms(self, z: Array, labels: Array, activation: Activation) -> Array:
+        if [*inspect.signature(self.function).parameters][:1] == ["y_true"]:
+            return jnp.asarray(self.function(labels, activation(z)))
+        # In a batch of this size, labels of the wrong form cannot broadcast against the outputs by chance.
+        trial = jax.ShapeDtypeStruct((max(z.shape) + 1, *z.shape[1:]), z.dtype)
+        try:
+            jax.eval_shape(self.function, trial, trial)
+        except (TypeError, ValueError, AssertionError):
+            if isinstance(activation, Softmax):
+                labels = labels.argmax(-1)
+        return jnp.asarray(self.function(z, labels))
+
+
+def as_loss(loss: Loss | Callable[[Array, Array], Array]) -> Loss:
+    """``loss``, wrapped if it is a plain function."""
+    if isinstance(loss, type) or not callable(loss):
+        raise TypeError(f"a loss is an instance of Loss, such as CrossEntropy(), or a function; got {loss!r}")
+    return loss if isinstance(loss, Loss) else LossFunction(loss)

@@ -10,7 +10,7 @@ from jax import Array
 
 from functional.core.static import Static
 from functional.graph import Graph
-from functional.schedules import Clock, Scalar, value_at
+from functional.schedules import Clock, Rate, Scalar, value_at
 
 __all__ = ["SGD", "AdaDelta", "Adam", "Clipped", "Optimizer", "RMSProp"]
 
@@ -39,6 +39,13 @@ class Optimizer(Static):
         learning_rate = getattr(self, "learning_rate", None)
         return None if learning_rate is None else value_at(learning_rate, clock)
 
+    @property
+    def reads_counts(self) -> bool:
+        """Whether its updates may depend on the counts of its clock."""
+        if type(self) in (SGD, Adam, RMSProp, AdaDelta):
+            return any(callable(value) for value in vars(self).values())
+        return "clock" in self.extras
+
 
 def stateless(update: Callable[..., object]) -> Transformation:
     """A transformation from ``update(updates, params, **extras) -> updates``."""
@@ -48,8 +55,8 @@ def stateless(update: Callable[..., object]) -> Transformation:
     )
 
 
-def descend(learning_rate: Scalar) -> Transformation:
-    """Multiplies by minus the learning rate, which follows the model's clock rather than a count of its own."""
+def descend(learning_rate: Rate) -> Transformation:
+    """Multiplies by minus the learning rate, which follows the optimiser's clock rather than a count in its state."""
 
     def scale(updates: object, params: object, *, clock: Clock, **extras: object) -> Any:
         rate = value_at(learning_rate, clock)
@@ -62,7 +69,7 @@ def descend(learning_rate: Scalar) -> Transformation:
 class SGD(Optimizer):
     """Gradient descent, with momentum if that is given."""
 
-    learning_rate: Scalar = 0.01
+    learning_rate: Rate = 0.01
     momentum: float = 0.0
     nesterov: bool = False
 
@@ -75,14 +82,18 @@ class SGD(Optimizer):
 class Adam(Optimizer):
     """``optax.adam``, or ``optax.adamw`` if ``weight_decay`` is given."""
 
-    learning_rate: Scalar = 1e-3
+    learning_rate: Rate = 1e-3
     b1: float = 0.9
     b2: float = 0.999
     eps: float = 1e-8
-    weight_decay: float = 0.0
+    weight_decay: Scalar = 0.0
 
     def transformation(self, graph: Graph) -> Transformation:
-        decay = optax.add_decayed_weights(self.weight_decay) if self.weight_decay else optax.identity()
+        def decayed(updates: Any, params: Any, *, clock: Clock, **extras: Any) -> Any:
+            rate = value_at(self.weight_decay, clock)
+            return jax.tree.map(lambda update, p: (update + rate * p).astype(update.dtype), updates, params)
+
+        decay = stateless(decayed) if self.weight_decay else optax.identity()
         return optax.chain(optax.scale_by_adam(self.b1, self.b2, self.eps), decay, descend(self.learning_rate))
 
 
@@ -90,7 +101,7 @@ class Adam(Optimizer):
 class RMSProp(Optimizer):
     """``optax.rmsprop``."""
 
-    learning_rate: Scalar = 1e-3
+    learning_rate: Rate = 1e-3
     decay: float = 0.9
     eps: float = 1e-8
 
@@ -102,7 +113,7 @@ class RMSProp(Optimizer):
 class AdaDelta(Optimizer):
     """``optax.adadelta``."""
 
-    learning_rate: Scalar = 1.0
+    learning_rate: Rate = 1.0
     rho: float = 0.95
     eps: float = 1e-6
 
@@ -123,6 +134,10 @@ class Clipped(Optimizer):
     def rate(self, clock: Clock) -> Array | float | None:
         return self.optimizer.rate(clock)
 
+    @property
+    def reads_counts(self) -> bool:
+        return self.optimizer.reads_counts
+
 
 @dataclass(frozen=True)
 class Given(Optimizer):
@@ -136,10 +151,15 @@ class Given(Optimizer):
         return self.given
 
 
-def as_optimizer(optimizer: Optimizer | Transformation) -> Optimizer:
+AnyOptimizer: TypeAlias = Optimizer | Transformation | optax.MultiSteps
+
+
+def as_optimizer(optimizer: AnyOptimizer) -> Optimizer:
     """``optimizer``, wrapped if it is an optax transformation."""
     if isinstance(optimizer, Optimizer):
         return optimizer
+    if isinstance(optimizer, optax.MultiSteps):
+        return Given(optax.GradientTransformationExtraArgs(optimizer.init, optimizer.update))  # type: ignore[arg-type]
     if isinstance(optimizer, optax.GradientTransformation):
         return Given(optimizer)
     raise TypeError(f"expected an optax transformation, such as optax.adam(1e-3), or an Optimizer; got {optimizer!r}")

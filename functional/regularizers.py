@@ -32,7 +32,7 @@ class Penalty(Static):
                 total += value_at(self.l1, context.clock) * magnitude(params[name]).sum()
             if self.l2:
                 total += value_at(self.l2, context.clock) / 2 * jnp.square(params[name]).sum()
-        return total / context.batch_size if self.per_example else total
+        return (total / context.batch_size if self.per_example else total).astype(params[self.names[0]].dtype)
 
 
 class Constraint(Static):

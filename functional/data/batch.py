@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 from functional.core.signals import Signal
 from functional.graph import Graph
 
+EXAMPLE_WEIGHTS, CLASS_WEIGHTS = "(example weights)", "(class weights)"
+"""The names under which weights, ``[examples, n]``, travel among the labels of a checked batch."""
+
 
 class Batch(NamedTuple):
     """Examples, in the model's own layout.
@@ -18,6 +21,10 @@ class Batch(NamedTuple):
     labels: Any = None
     input_mask: Any = None
     label_mask: Any = None
+
+
+class MemberBatches(Batch):
+    """A checked batch for each member of an ensemble, ``[batch, members, ...]``."""
 
 
 class Feed(NamedTuple):
@@ -47,7 +54,8 @@ def read_batch(graph: Graph, batch: Batch) -> Feed:
             port.name: port.read(batch.labels[port.name], batch.label_mask.get(port.name))
             for port in graph.outputs
             if port.name in batch.labels
-        },
+        }
+        | {name: Signal(batch.labels[name]) for name in (EXAMPLE_WEIGHTS, CLASS_WEIGHTS) if name in batch.labels},
     )
 
 

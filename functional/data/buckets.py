@@ -5,7 +5,7 @@ rules it out, and so does batch normalisation that counts padding, or a window t
 A layer of another class may say that no later step affects it, with a true attribute ``reads_only_the_past``.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -45,33 +45,53 @@ def padding_is_harmless(graph: Graph) -> bool:
     ports = [port for port in graph.inputs if _may_vary(port)]
     if any(port.shape is None or len(port.shape) != 2 - port.ids for port in ports):
         return False
-    return bool(_trace(graph, tuple(port.name for port in ports)))
+    sequences = _trace(graph, tuple(port.name for port in ports), _all_nodes(graph))[0]
+    return bool(sequences) and _losses_ignore_padding(graph, sequences.keys())
+
+
+def lengthened(graph: Graph, dtype: str, batch: Batch, wanted: tuple[str, ...]) -> tuple[Batch, dict[str, int]]:
+    """A checked batch with padded inputs, if that changes no node that is ``wanted``, and the steps that each gains."""
+    ports = [port for port in graph.inputs if _may_vary(port) and _is_sequence(port, batch.inputs.get(port.name))]
+    sequences, lost = _trace(graph, tuple(port.name for port in ports), wanted)
+    steps = {port.name: batch.inputs[port.name].shape[_time_axis(port, batch.inputs[port.name])] for port in ports}
+    if not sequences or min(steps.values()) <= lost or any(mask.ndim != 2 for mask in batch.input_mask.values()):
+        return batch, {}
+    padded = Batch(*map(dict, batch))
+    extra = {name: max(_SHORTEST, 1 << (count - 1).bit_length()) - count for name, count in steps.items()}
+    for port in ports:
+        name, x = port.name, batch.inputs[port.name]
+        padded.inputs[name] = _extend(x, _time_axis(port, x), extra[name], port.padding_id or 0)
+        if name in batch.input_mask or port.padding_id is None:
+            mask = batch.input_mask.get(name, np.ones((len(x), steps[name]), dtype))
+            padded.input_mask[name] = _extend(mask, 1, extra[name])
+    return padded, {name: extra[sequence.source] for name, sequence in sequences.items()}
 
 
 def _pad_batch(graph: Graph, dtype: str, batch: Batch) -> Batch:
-    ports = [port for port in graph.inputs if _may_vary(port) and _is_sequence(port, batch.inputs.get(port.name))]
-    sequences = _trace(graph, tuple(port.name for port in ports))
-    if not sequences or any(mask.ndim != 2 for mask in (*batch.input_mask.values(), *batch.label_mask.values())):
+    padded, added = lengthened(graph, dtype, batch, _all_nodes(graph))
+    if any(mask.ndim != 2 for mask in batch.label_mask.values()) or not _losses_ignore_padding(graph, added.keys()):
         return batch
-    padded, extra = Batch(*map(dict, batch)), {}
-    for port in ports:
-        name, x = port.name, batch.inputs[port.name]
-        steps = x.shape[_time_axis(port, x)]
-        extra[name] = max(_SHORTEST, 1 << (steps - 1).bit_length()) - steps
-        padded.inputs[name] = _extend(x, _time_axis(port, x), extra[name], port.padding_id or 0)
-        if name in batch.input_mask or port.padding_id is None:
-            padded.input_mask[name] = _extend(
-                batch.input_mask.get(name, np.ones((len(x), steps), dtype)), 1, extra[name]
-            )
     for output in graph.outputs:
-        if output.name in sequences and (y := batch.labels.get(name := output.name)) is not None:
-            axis, more = _time_axis(output, y), extra[sequences[name].source]
+        if output.name in added and (y := batch.labels.get(name := output.name)) is not None:
+            axis, more = _time_axis(output, y), added[name]
             padded.labels[name] = _extend(y, axis, more)
             if name in batch.label_mask or not output.inherit_mask:
                 padded.label_mask[name] = _extend(
                     batch.label_mask.get(name, np.ones((len(y), y.shape[axis]), dtype)), 1, more
                 )
     return padded
+
+
+def _all_nodes(graph: Graph) -> tuple[str, ...]:
+    return tuple(node.name for node in graph.nodes)
+
+
+def _losses_ignore_padding(graph: Graph, growing: Set[str]) -> bool:
+    return all(
+        growing.isdisjoint(port.extras) and (port.name not in growing or (port.takes_labels and port.loss.by_position))
+        for port in graph.outputs
+        if port.loss is not None
+    )
 
 
 def _may_vary(port: Input) -> bool:
@@ -92,21 +112,23 @@ def _extend(array: Any, axis: int, count: int, fill: int = 0) -> object:
 
 
 @lru_cache(maxsize=256)
-def _trace(graph: Graph, inputs: tuple[str, ...]) -> dict[str, _Sequence]:
-    """The signals that grow with ``inputs``, or none if the loss is not proven to stay the same."""
+def _trace(graph: Graph, inputs: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[dict[str, _Sequence], int]:
+    """The signals that grow with ``inputs``, or none if those ``wanted`` are not proven to stay the same.
+
+    Also the most steps that unpadded windows take away: padding must not hide that a sequence is too short for them.
+    """
     found = {port.name: _Sequence(port.name, not port.ids) for port in graph.inputs if port.name in inputs}
+    needed, lost = graph.ancestors(wanted), 0
     try:
-        for node in graph.nodes:
+        for node in (node for node in graph.nodes if node.name in needed):
             sources = [found.get(name) for name in node.inputs]
             if any(sources) and (result := _after(node.layer, sources)):
-                found[node.name] = result
+                found[node.name], conv = result, node.layer
+                if isinstance(conv, layers.Conv) and conv.padding not in ("same", "causal"):
+                    lost += max(0, conv.extents[0] - 1 - (0 if isinstance(conv.padding, str) else sum(conv.padding[0])))
     except _UnprovenError:
-        return {}
-    for port in graph.outputs:
-        by_step = port.loss is not None and port.loss.needs_labels and port.loss.by_position
-        if port.loss is not None and (found.keys() & set(port.extras) or (port.name in found and not by_step)):
-            return {}
-    return found
+        return {}, 0
+    return found, lost
 
 
 def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:

@@ -1,5 +1,6 @@
 """Checks a user's arrays against a graph on the host, before JAX can clamp, truncate or broadcast them."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -10,13 +11,17 @@ import numpy as np
 from functional.activations import Softmax
 from functional.core.layer import Context, Variables
 from functional.core.numerics import is_traced
+from functional.core.programs import bounded_jit
 from functional.core.signals import Spec, fill_padding
 from functional.data.batch import Batch, as_batch, read_batch
+from functional.data.holes import IGNORED, as_mask, holes_of, join_masks
 from functional.graph import Graph
 from functional.graph.execution import run
 from functional.graph.ports import Input, Output, Port, fits
 
 Shape = tuple[int, ...]
+
+_MOST_SHAPES = 256
 
 
 class BatchChecker:
@@ -48,6 +53,10 @@ class BatchChecker:
             batch.inputs[port.name] = _as_ids(x, what) if port.ids else x.astype(self.dtype, copy=False)
             if port.name in given_masks:
                 batch.input_mask[port.name] = self._mask(given_masks[port.name], port, x.shape, port.ids, what)
+            if (holes := holes_of(given[port.name])) is not None:
+                present = as_mask(port.conform(holes), port, port.ids, what, whole_steps=True)
+                other = port.read(x, batch.input_mask.get(port.name)).mask
+                batch.input_mask[port.name] = join_masks(present, other).astype(self.dtype)
         sizes = {name: x.shape[0] for name, x in batch.inputs.items() if x.ndim}
         if len(set(sizes.values())) > 1 or 0 in sizes.values():
             raise ValueError(f"the inputs must hold the same number of examples, and at least one; they hold {sizes}")
@@ -64,7 +73,7 @@ class BatchChecker:
             _by_name(data.labels, names, needed, "label"),
             _by_name(data.label_mask, names, needed, "label mask"),
         )
-        shapes = self._output_shapes(batch)
+        shapes = self.shapes(batch, self.wanted)
         for port in graph.outputs:
             if port.name not in needed:
                 continue
@@ -76,11 +85,33 @@ class BatchChecker:
             labels = labels.reshape(shape[:-1] if ids else port.outer_shape((*shape[:-1], -1)))
             if port.name in masks:
                 batch.label_mask[port.name] = self._mask(masks[port.name], port, labels.shape, ids, what)
+            if (holes := holes_of(given[port.name])) is not None:
+                self._leave_out(batch, port, as_mask(holes.reshape(labels.shape), port, ids, what), what)
             if ids:
                 labels = _as_ids(labels, what)
+                if port.loss.by_position if is_traced(labels) else labels.min() == IGNORED:  # type: ignore[union-attr]
+                    self._leave_out(batch, port, labels != IGNORED, what)
                 _check_range(labels, batch.label_mask.get(port.name), shape[-1], what, "classes")
+            elif isinstance(port.activation, Softmax) and not port.yes_or_no and not is_traced(labels):
+                _warn_of_several_classes(port, labels)
             batch.labels[port.name] = labels if ids else labels.astype(self.dtype, copy=False)
         return batch
+
+    def _leave_out(self, batch: Batch, port: Output, present: Any, what: str) -> None:
+        """Narrow the label mask to the labels that are ``present``."""
+        assert port.loss is not None
+        if (
+            port.loss.label_mask_decides
+            and port.inherit_mask
+            and batch.input_mask
+            and port.name not in batch.label_mask
+        ):
+            if is_traced(present):
+                return
+            if present.ndim > 1:
+                raise ValueError(f"{what} leave some steps out, so this model needs a label mask for its padding too")
+        mask = batch.label_mask.get(port.name)
+        batch.label_mask[port.name] = join_masks(present, mask, port.channels_first).astype(self.dtype)
 
     def _mask(self, given: Any, port: Port, shape: Shape, ids: bool, what: str) -> Any:
         mask = _as_array(given, f"the mask of {what}")
@@ -95,13 +126,16 @@ class BatchChecker:
             raise ValueError(f"the mask of {what} must have the shape {expected}, not {list(mask.shape)}")
         return mask.astype(self.dtype, copy=False)
 
-    def _output_shapes(self, batch: Batch) -> dict[str, Shape]:
+    def shapes(self, batch: Batch, names: tuple[str, ...]) -> dict[str, Shape]:
+        """The channels-last shapes of the nodes ``names``, for a checked batch."""
         key = tuple((name, x.shape, x.dtype) for name, x in batch.inputs.items())
-        known = _shape_cache(self.graph, self.wanted)
-        if key not in known:
-            signals = jax.eval_shape(partial(_signals, self.graph, self.wanted), self.variables, batch)
-            known[key] = {name: signal.value.shape for name, signal in signals.items()}
-        return known[key]
+        known = _shape_cache(self.graph, names)
+        if (shapes := known.get(key)) is None:
+            if len(known) >= _MOST_SHAPES:
+                known.clear()
+            signals = jax.eval_shape(partial(_signals, self.graph, names), self.variables, batch)
+            shapes = known[key] = {name: signal.value.shape for name, signal in signals.items()}
+        return shapes
 
     def _check_ids(self, batch: Batch) -> None:
         readers = _id_readers(self.graph, self.wanted)
@@ -124,7 +158,7 @@ def _signals(graph: Graph, wanted: tuple[str, ...], variables: tuple[Variables, 
     return run(graph, *variables, feed.inputs, Context(feed.size), wanted).signals
 
 
-_jitted_signals = jax.jit(_signals, static_argnums=(0, 1))
+_jitted_signals = bounded_jit(_signals, static_argnums=(0, 1))
 
 
 @lru_cache(maxsize=256)
@@ -171,12 +205,19 @@ def _as_array(given: object, what: str) -> Any:
     if isinstance(given, jax.core.Tracer):
         return given
     try:
-        array = np.asarray(given)
+        array = np.asarray(given.filled(0) if isinstance(given, np.ma.MaskedArray) else given)
     except ValueError as error:
         raise ValueError(f"the rows of {what} differ in length: pad them, and give a mask") from error
+    if array.dtype == object and hasattr(given, "iloc") and _all_numeric(given):
+        return given.to_numpy(float, na_value=np.nan)
     if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
         raise TypeError(f"{what} must hold real numbers, not {array.dtype}")
     return array
+
+
+def _all_numeric(table: Any) -> bool:
+    """Whether the columns of a pandas object hold numbers, though of several types or nullable ones."""
+    return all(dtype.kind in "biuf" for dtype in (table.dtypes if table.ndim == 2 else [table.dtype]))
 
 
 def _as_ids(array: Any, what: str) -> Any:
@@ -201,6 +242,15 @@ def _check_range(ids: Any, mask: Any, limit: int, what: str, noun: str) -> None:
         )
 
 
+def _warn_of_several_classes(port: Output, labels: Any) -> None:
+    if ((labels == 1).sum(1 if port.channels_first else -1) > 1).any():
+        warnings.warn(
+            f"some labels of output {port.name!r} mark several classes at once, but a softmax chooses one: use a "
+            'sigmoid with BinaryCrossEntropy, as zoo.init(task="multilabel") does',
+            stacklevel=2,
+        )
+
+
 def _check_input_shape(graph: Graph, port: Input, shape: Shape) -> None:
     if port.shape is None:
         return
@@ -221,7 +271,7 @@ def _holds_classes(port: Output, given: Shape, shape: Shape) -> bool:
     width, positions = port.loss.label_width(shape[-1]), shape[:-1]
     if given == port.outer_shape((*positions, width)) or (width == 1 and given == positions):
         return False
-    if port.loss.classifies or isinstance(port.activation, Softmax):
+    if port.classifies:
         if given in (positions, port.outer_shape((*positions, 1))):
             return True
         alternative = f", or {Spec(positions)} for class ids"

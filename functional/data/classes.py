@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from functional.activations import Softmax
 from functional.data.cells import parse_number
 from functional.data.labels import Words, class_ids, find_classes, listed
-from functional.data.port_sizes import classifies
 from functional.data.raw import holds_objects, is_frame
 from functional.data.steps import warn
 from functional.graph.ports import Output
@@ -86,13 +85,13 @@ def encode(words: Words, names: tuple[str, ...], port: Output, width: int | None
         ids = class_ids(words.texts, _indices(width or int(_numbers(words).max()) + 1), words.place)
     if width == 1:
         return ids[:, None].astype(float)
-    takes_ids = width is None or (classifies(port) and not (has_independent_classes(port) or port.scaling))
+    takes_ids = width is None or (port.classifies and not (has_independent_classes(port) or port.scaling))
     return ids if takes_ids else (ids[:, None] == np.arange(width or 0)).astype(np.float32)
 
 
 def has_independent_classes(port: Output) -> bool:
     """Whether each of the output's values is a decision of its own."""
-    return port.loss is not None and port.loss.independent_classes and not isinstance(port.activation, Softmax)
+    return port.yes_or_no and not isinstance(port.activation, Softmax)
 
 
 def likeliest(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from functional.data.batch import Batch
 from functional.data.cells import fold, is_missing
 from functional.data.labels import Words, listed
-from functional.data.port_sizes import classifies, label_width, labelled_outputs, shaped, single_input, size_of
+from functional.data.port_sizes import label_width, labelled_outputs, shaped, single_input, size_of
 from functional.data.preparation import Preparation
 from functional.data.raw import Columns
 from functional.data.steps import Examples, warn
@@ -77,13 +77,13 @@ def _label_columns(table: Table, columns: list[int], graph: Graph, stored: Prepa
         columns = [column for column in columns if column not in indices(table, stored.feature_columns)]
     named = [column for column in columns if table.header and fold(table.header[column]) in LABEL_NAMES]
     worded = [column for column in columns if column not in table.numeric]
-    for marked in (named, worded if any(map(classifies, outputs)) else []):
+    for marked in (named, worded if any(port.classifies for port in outputs) else []):
         if len(marked) == len(outputs) > 0 and (labelled or spare in (None, 0, len(marked))):
             return marked
     if not (labelled and outputs) or spare == 0:
         return []
     widths = [label_width(graph, port) or 1 for port in outputs]
-    usual = sum(1 if classifies(port) else width for port, width in zip(outputs, widths, strict=True))
+    usual = sum(1 if port.classifies else width for port, width in zip(outputs, widths, strict=True))
     last = columns[-(spare if spare in (len(widths), sum(widths)) else usual) :]
     warn(f"taking the labels of {table.name} from its last column{'s' * (len(last) > 1)}; --label chooses another")
     return last
@@ -132,14 +132,14 @@ def _labels(table: Table, columns: list[int], graph: Graph) -> dict[str, Any]:
         return {}
     outputs = labelled_outputs(graph)
     widths = [label_width(graph, port) or len(columns) for port in outputs]
-    by_kind = [1 if classifies(port) else width for port, width in zip(outputs, widths, strict=True)]
+    by_kind = [1 if port.classifies else width for port, width in zip(outputs, widths, strict=True)]
     counts = next((each for each in (widths, by_kind, [1] * len(widths)) if sum(each) == len(columns)), None)
     if counts is None:
         raise ValueError(f"the model takes {sum(by_kind)} columns of labels, but --label names {len(columns)}")
     labels: dict[str, Any] = {}
     for port, width, count in zip(outputs, widths, counts, strict=True):
         own, columns = columns[:count], columns[count:]
-        is_class = count == 1 and (width > 1 or classifies(port))
+        is_class = count == 1 and (width > 1 or port.classifies)
         labels[port.name] = words_in(table, own[0]) if is_class else table.numbers(own)
     return labels
 

@@ -7,7 +7,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from functional.activations import Softmax
 from functional.graph import Graph
 from functional.graph.ports import Input, Output, fits
 from functional.graph.shapes import infer_specs
@@ -50,11 +49,6 @@ def has_time(graph: Graph, port: Output) -> bool:
     """Whether ``port`` is known to give a sequence."""
     spec = _specs(graph).get(port.name)
     return spec is not None and len(spec.shape) == 3
-
-
-def classifies(port: Output) -> bool:
-    """Whether the values of ``port`` are the scores of classes."""
-    return isinstance(port.activation, Softmax) or (port.loss is not None and port.loss.classifies)
 
 
 def size_of(port: Input) -> int | None:

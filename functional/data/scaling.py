@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from functional.core.scaling import Scaling, masks_rows
-from functional.data.port_sizes import classifies, labelled_outputs
+from functional.data.port_sizes import labelled_outputs
 from functional.data.preparation import Prepared, Scalings, classes_of
 from functional.data.steps import Examples, warn
 from functional.graph.ports import Port
@@ -62,7 +62,7 @@ def learn_scalings(model: Prepared, examples: Examples, kind: str, *, labels: bo
     for port in labelled_outputs(graph):
         if copied := [name for name in inputs if first.inputs[name] is first.labels[port.name]]:
             outputs[port.name] = inputs[copied[0]]
-        elif labels and not classifies(port) and port.name not in classes_of(model):
+        elif labels and not port.classifies and port.name not in classes_of(model):
             outputs[port.name] = _learn(examples, kind, port, 1)
     return inputs, outputs
 

@@ -15,7 +15,7 @@ from functional.data.classes import Lists
 from functional.data.columns import LABEL_NAMES, indices
 from functional.data.images import list_files
 from functional.data.labels import Words, listed
-from functional.data.port_sizes import classifies, has_time, label_width, labelled_outputs, single_input
+from functional.data.port_sizes import has_time, label_width, labelled_outputs, single_input
 from functional.data.raw import Columns, as_files, as_table, is_frame
 from functional.data.steps import Examples, Random, Reader, Rows, padded, warn
 from functional.data.tables import Table, read_table
@@ -178,7 +178,7 @@ def _labelled(examples: Examples, labels: list[Any], graph: Graph, port: Output)
         if own is None or len(own) > lengths[row]:
             raise ValueError(f"{place(row)} are {'missing' if own is None else f'more than its {lengths[row]} steps'}")
     is_class = any(isinstance(own, list) for own in labels) or (
-        labels[0].shape[1] == 1 and (width > 1 or classifies(port))
+        labels[0].shape[1] == 1 and (width > 1 or port.classifies)
     )
     if is_class:
         names = [own if isinstance(own, list) else [f"{number:g}" for number in own[:, 0]] for own in labels]

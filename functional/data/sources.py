@@ -1,7 +1,8 @@
 """Turns what a user passes as data into checked batches, pass after pass."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from copy import copy
 from typing import Any
 
 import jax
@@ -11,6 +12,8 @@ from functional.data.batch import Batch, count_examples
 from functional.data.steps import Examples, Random
 
 DEFAULT_BATCH_SIZE = 32
+
+Labels = dict[str, np.ndarray]
 
 
 class Source:
@@ -30,6 +33,8 @@ class Source:
     ) -> None:
         self._examples = data if isinstance(data, Examples) else None
         self._data, self._check, self._pad = () if self._examples else data, check, pad
+        self._shortest = 1
+        self._more_labels: Labels = {}
         self._batch_size = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
         self._arrays = check(data) if _holds_arrays(data) else None
         if self._batch_size < 1:
@@ -43,10 +48,64 @@ class Source:
     def length(self) -> int | None:
         """The number of batches in a pass, if it is known."""
         if self._arrays is not None:
-            return -(-count_examples(self._arrays) // self._batch_size)
+            whole, rest = divmod(count_examples(self._arrays), self._batch_size)
+            return max(whole + (rest >= self._shortest), 1)
         if self._examples:
-            return len(self._examples.split(self._batch_size))
+            return len(self._pieces(self._examples))
         return len(self._data) if isinstance(self._data, Sized) else None
+
+    @property
+    def count(self) -> int | None:
+        """The number of examples, unless they come in batches."""
+        if self._examples:
+            return self._examples.count
+        return None if self._arrays is None else count_examples(self._arrays)
+
+    @property
+    def in_rows(self) -> bool:
+        """Whether every array has a row of one shape for each example."""
+        return self._arrays is not None and all(x.ndim for x in jax.tree.leaves(self._arrays))
+
+    @property
+    def labels(self) -> Mapping[str, Any]:
+        """Those of all the examples, by output, unless they come in batches."""
+        holder = self._examples or self._arrays
+        return holder.labels if holder and isinstance(holder.labels, Mapping) else {}
+
+    @property
+    def holds_nan(self) -> bool:
+        """Whether any of its arrays does, be it only in the padding. Batches are not read ahead to tell."""
+        return any(np.isnan(x).any() for x in jax.tree.leaves(self._arrays))
+
+    def place(self, number: int) -> int:
+        """The index of the example that a pass in order takes after ``number`` others."""
+        return int(np.concatenate(self._pieces(self._examples))[number]) if self._examples else number
+
+    def subset(self, rows: np.ndarray) -> Batch | Examples:
+        """Those examples, as data for another source."""
+        if self._examples:
+            return self._examples.subset(rows)
+        return Batch(*jax.tree.map(lambda x: x[rows] if x.ndim else x, self._arrays))
+
+    def changed(self, change: Callable[[Batch], Batch]) -> "Source":
+        """This source, with ``change`` applied to its checked examples."""
+        other = copy(self)
+        other._check = lambda batch: change(self._check(batch))
+        other._arrays = None if self._arrays is None else change(self._arrays)
+        return other
+
+    def with_labels(self, labels: Labels) -> "Source":
+        """This source, with further ``labels``, which have a row for each example."""
+        other = copy(self)
+        other._more_labels = labels
+        other._arrays = self._arrays and self._arrays._replace(labels=self._arrays.labels | labels)
+        return other
+
+    def without_short_end(self) -> "Source":
+        """This source, where a last batch of one example, or of up to an eighth of a batch, joins the one before."""
+        other = copy(self)
+        other._shortest = min(max(self._batch_size // 8, 1) + 1, self._batch_size)
+        return other
 
     def require_repeatable(self) -> None:
         """Refuse data that a second pass would find empty."""
@@ -58,37 +117,53 @@ class Source:
         if self._arrays is not None:
             count = count_examples(self._arrays)
             order = np.arange(count) if shuffle is None else shuffle.permutation(count)
-            return ArrayBatches(self._arrays, self._batch_size, order)
-        checked = self._checked(self._examples.batches(self._batch_size, shuffle, random) if self._examples else None)
+            return ArrayBatches(self._arrays, self._batch_size, order, self._shortest)
+        checked = self._checked(self._taken(self._examples, shuffle, random) if self._examples else self._given())
         return checked if self._pad is None else _padded(checked, self._pad)
 
-    def _checked(self, batches: Iterator[Batch] | None) -> Iterator[Batch]:
-        number, data = 0, batches or self._data
-        for number, batch in enumerate(data if isinstance(data, Iterable) else data(), 1):
+    def _pieces(self, examples: Examples, shuffle: Random = None) -> list[np.ndarray]:
+        pieces = examples.split(self._batch_size, None if shuffle is None else shuffle.permutation(examples.count))
+        joins = len(pieces[-1]) < self._shortest and not examples.unpadded
+        return [*pieces[:-2], np.concatenate(pieces[-2:])] if joins else pieces
+
+    def _taken(self, examples: Examples, shuffle: Random, random: Random) -> Iterator[tuple[object, Labels]]:
+        for rows in self._pieces(examples, shuffle):
+            yield examples.take(rows, random), {name: x[rows] for name, x in self._more_labels.items()}
+
+    def _given(self) -> Iterator[tuple[object, Labels]]:
+        for batch in self._data if isinstance(self._data, Iterable) else self._data():
+            yield batch, {}
+
+    def _checked(self, batches: Iterable[tuple[object, Labels]]) -> Iterator[Batch]:
+        number = 0
+        for number, (batch, more) in enumerate(batches, 1):
             try:
                 checked = self._check(batch)
             except ValueError as error:
                 raise ValueError(f"batch {number}: {error}") from error
-            yield checked
+            yield checked._replace(labels=checked.labels | more) if more else checked
         if not number:
             raise ValueError("the data holds no batches")
 
 
 class ArrayBatches(Iterator[Batch]):
-    """The examples of ``arrays`` in ``order``, ``size`` at a time. The last batch may be short."""
+    """The examples of ``arrays`` in ``order``, ``size`` at a time. Fewer than ``shortest`` join the last batch."""
 
-    def __init__(self, arrays: Batch, size: int, order: Any) -> None:
+    def __init__(self, arrays: Batch, size: int, order: Any, shortest: int = 1) -> None:
+        rest = len(order) % size
         self._arrays, self._size, self._order = arrays, size, order
+        self._last = size + rest if 0 < rest < shortest and len(order) > size else 0
+        self.ends_with_one = rest == 1 < len(order) and not self._last
 
     def __next__(self) -> Batch:
-        rows = self._next_rows(self._size)
+        rows = self._next_rows(self._last if len(self._order) == self._last else self._size)
         if not len(rows):
             raise StopIteration
         return Batch(*({name: x[rows] if x.ndim else x for name, x in field.items()} for field in self._arrays))
 
     def take_into(self, stack: Batch) -> int:
         """Gather as many whole batches as fit straight into ``stack``, ``[batches, size, ...]``. Returns how many."""
-        count = min(len(jax.tree.leaves(stack)[0]), len(self._order) // self._size)
+        count = min(len(jax.tree.leaves(stack)[0]), max(len(self._order) - self._last, 0) // self._size)
         rows = self._next_rows(count * self._size).reshape(count, self._size)
         for stacked, field in zip(stack, self._arrays, strict=True) if count else ():
             for name, x in field.items():

@@ -7,7 +7,7 @@ One that is large keeps its bulk in a ``bytes`` or ``str`` field, whose hash Pyt
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -87,11 +87,6 @@ class Examples:
             lengths = np.asarray(self.lengths)[groups[0]]
             groups = [groups[0][lengths == length] for length in np.unique(lengths)]
         return [rows[start : start + size] for rows in groups for start in range(0, len(rows), size)]
-
-    def batches(self, size: int, shuffle: Random = None, random: Random = None) -> Iterator[Batch]:
-        """One pass, in an order drawn from ``shuffle``."""
-        for rows in self.split(size, None if shuffle is None else shuffle.permutation(self.count)):
-            yield self.take(rows, random)
 
 
 class Reader(Static):

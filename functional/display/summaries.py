@@ -5,9 +5,12 @@ import io
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax
+import numpy as np
 
 from functional.core.signals import Spec
+from functional.core.static import describe
 from functional.data.preparation import describe_classes
+from functional.graph import Node
 from functional.graph.shapes import infer_specs
 from functional.graph.structure import port_of
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from functional.model import Model
 
 HEADINGS = ("Layer", "Type", "Inputs", "Output shape", "Parameters")
+_LONGEST = 200
 
 
 class Row(NamedTuple):
@@ -53,22 +57,37 @@ def summary_footer(model: "Model") -> list[str]:
     return [total, *describe_classes(model), *([str(model.origin)] if model.origin else [])]
 
 
+def training_lines(model: "Model") -> list[str]:
+    """The losses, the optimiser, and how far training has come."""
+    losses = ", ".join(_brief(port.loss) for port in model.graph.outputs if port.loss is not None)
+    lines = [f"Loss: {losses}"] if losses else []
+    lines += [f"Optimiser: {_brief(model.optimizer)}"]
+    if isinstance(rate := getattr(model.optimizer, "learning_rate", None), float) and "learning_rate" not in lines[-1]:
+        lines[-1] += f", at the learning rate {rate:g}"
+    lines += [f"Step {np.max(model.step):,}, epoch {np.max(model.epoch):,}"]
+    return lines + ([f"An ensemble of {len(model.step)}, counted together"] if np.ndim(model.step) else [])
+
+
 def summary(model: "Model") -> str:
     """A table of the layers, with their output shapes and parameter counts."""
-    return "\n".join([format_table(HEADINGS, summary_rows(model), text_columns=4), *summary_footer(model)])
+    return "\n".join(
+        [format_table(HEADINGS, summary_rows(model), text_columns=4), *summary_footer(model), *training_lines(model)]
+    )
 
 
 def summary_html(model: "Model") -> str:
-    """`summary` as an HTML table, which is how a model shows in Jupyter."""
+    """`summary` as an HTML table, with each layer's hyperparameters, which is how a model shows in Jupyter."""
 
     def line(tag: str, cells: tuple[str, ...]) -> str:
         sides = ["left"] * (len(cells) - 1) + ["right"]
         pairs = zip(sides, map(html.escape, cells), strict=True)
         return "<tr>" + "".join(f'<{tag} style="text-align: {side}">{text}</{tag}>' for side, text in pairs) + "</tr>"
 
-    body = "\n".join(line("td", row) for row in summary_rows(model))
-    table = f"<table>\n<thead>{line('th', HEADINGS)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
-    footer = "<br>".join(map(html.escape, summary_footer(model)))
+    settings = {node.name: _settings(node) for node in model.graph.nodes}
+    body = "\n".join(line("td", (*row[:2], settings.get(row.name, ""), *row[2:])) for row in summary_rows(model))
+    headings = (*HEADINGS[:2], "Settings", *HEADINGS[2:])
+    table = f"<table>\n<thead>{line('th', headings)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+    footer = "<br>".join(map(html.escape, [*summary_footer(model), *training_lines(model)]))
     # The classes keep MathJax from reading a name with dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n<p>{footer}</p>\n</div>'
 
@@ -89,6 +108,19 @@ def format_table(headings: tuple[str, ...], rows: "list[Row] | list[tuple[str, .
     text = io.StringIO()
     Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(table)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def _settings(node: Node) -> str:
+    """The layer's arguments, even a dropout rate that is the default, and the node's penalties and constraints."""
+    arguments = _brief(node.layer).partition("(")[2].removesuffix(")")
+    if "rate=" not in arguments and isinstance(rate := getattr(node.layer, "rate", None), float):
+        arguments = f"rate={rate}, {arguments}".removesuffix(", ")
+    return "; ".join(filter(None, [arguments, *map(_brief, (*node.penalties, *node.constraints))]))
+
+
+def _brief(value: object) -> str:
+    """A description, or only its class where that is long, as a converted network's updater is."""
+    return text if len(text := describe(value)) <= _LONGEST else f"{type(value).__name__}(...)"
 
 
 def _count(model: "Model", name: str) -> int:

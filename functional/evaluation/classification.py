@@ -1,20 +1,23 @@
 """Figures for predicted classes."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from functional.display.summaries import format_table
-from functional.evaluation.metrics import Counts, area, roc_curve
+from functional.evaluation.metrics import Counts, area, ratio, roc_curve, spans
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_SHOWN = 30  # classes; beyond that a table or a matrix is not readable
+MOST_SHOWN = 30  # classes; beyond that a table or a matrix is not readable
 _MOST_SCORED = 1000  # classes; beyond that every row's scores would not fit in memory
+_SPAN_FIGURES = ("span_precision", "span_recall", "span_f1")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,12 +25,17 @@ class Classification:
     """Actual and predicted classes, ``[rows]``, and the scores ``[rows, classes]`` behind the predictions.
 
     Precision, recall and F1 are means over the classes that occur among the actual or the predicted ones.
+    ``names`` are those of the classes. For sequences, ``starts`` is true for the first row of each.
     """
 
     actual: NDArray[np.intp]
     predicted: NDArray[np.intp]
     classes: int
     scores: np.ndarray | None = None
+    names: tuple[str, ...] = ()
+    starts: NDArray[np.bool_] | None = None
+
+    FIGURES: ClassVar = ("accuracy", "precision", "recall", "f1", "roc_auc", "matthews", *_SPAN_FIGURES)
 
     @classmethod
     def of(cls, labels: np.ndarray, scores: np.ndarray) -> "Classification":
@@ -40,9 +48,8 @@ class Classification:
     @classmethod
     def join(cls, parts: Sequence["Classification"]) -> "Classification":
         """The rows of all ``parts``."""
-        scores = [part.scores for part in parts if part.scores is not None]
-        actual, predicted = np.concatenate([p.actual for p in parts]), np.concatenate([p.predicted for p in parts])
-        return cls(actual, predicted, parts[0].classes, np.concatenate(scores) if scores else None)
+        columns = {name: [getattr(p, name) for p in parts] for name in ("actual", "predicted", "scores", "starts")}
+        return replace(parts[0], **{name: np.concatenate(c) for name, c in columns.items() if c[0] is not None})
 
     @property
     def accuracy(self) -> float:
@@ -58,24 +65,44 @@ class Classification:
     @property
     def per_class(self) -> dict[str, np.ndarray]:
         """``precision``, ``recall``, ``f1`` and ``support``, each ``[classes]``. A ratio 0/0 counts as 0."""
-        counts = Counts.of_classes(self.actual, self.predicted, self.classes)
-        ratios = {"precision": counts.precision(0), "recall": counts.recall(0), "f1": counts.f_score(0)}
-        return ratios | {"support": counts.actual.astype(int)}
+        return self._counts().table()
 
     @property
     def precision(self) -> float:
         """Of the rows predicted as a class, the share that are of it."""
-        return self._mean("precision")
+        return self._counts().means()["precision"]
 
     @property
     def recall(self) -> float:
         """Of the rows of a class, the share predicted as it."""
-        return self._mean("recall")
+        return self._counts().means()["recall"]
 
     @property
     def f1(self) -> float:
         """The harmonic mean of a class's precision and recall."""
-        return self._mean("f1")
+        return self._counts().means()["f1"]
+
+    @property
+    def matthews(self) -> float:
+        """Matthews' correlation of the actual with the predicted class."""
+        hits, predicted, actual, rows = self._counts()
+        spread = np.sqrt((rows**2 - predicted @ predicted) * (rows**2 - actual @ actual))
+        return float(ratio(rows * hits.sum() - predicted @ actual, spread, 0))
+
+    @property
+    def span_precision(self) -> float:
+        """Of the predicted spans, such as ``B-PER I-PER``, the share that are right in kind and extent."""
+        return float(self._spans.precision(0))
+
+    @property
+    def span_recall(self) -> float:
+        """Of the actual spans, the share that are predicted exactly."""
+        return float(self._spans.recall(0))
+
+    @property
+    def span_f1(self) -> float:
+        """The harmonic mean of the two, as CoNLL counts it."""
+        return float(self._spans.f_score(0))
 
     @property
     def roc_auc(self) -> float:
@@ -90,24 +117,27 @@ class Classification:
 
     def figures(self) -> dict[str, float]:
         """The headline figures, by name."""
-        return {name: getattr(self, name) for name in ("accuracy", "precision", "recall", "f1")}
+        of_spans = _SPAN_FIGURES if self.starts is not None and span_tags(self.names) else ()
+        return {"accuracy": self.accuracy} | self._counts().means() | {name: getattr(self, name) for name in of_spans}
 
     def plot(self) -> "Figure":
         """The confusion matrix, and beside it the ROC curves."""
         from functional.display.plotting import new_figure
 
-        curves = self.roc_curves() if self.classes <= _MOST_SHOWN and len(np.unique(self.actual)) > 1 else {}
+        curves = self.roc_curves() if self.classes <= MOST_SHOWN and len(np.unique(self.actual)) > 1 else {}
         figure, axes = new_figure(2 if curves else 1, (4.6, 4.2))
-        matrix = self.confusion_matrix
+        matrix, names = self.confusion_matrix, [name.replace("$", r"\$") for name in self._labels()]
         axes[0].imshow(matrix, cmap="Blues")
         axes[0].set(xlabel="predicted", ylabel="actual", title=f"accuracy {self.accuracy:.4f}")
-        if self.classes <= _MOST_SHOWN:
-            axes[0].set(xticks=range(self.classes), yticks=range(self.classes))
+        if self.classes <= MOST_SHOWN:
+            slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if self.names else {}
+            axes[0].set_xticks(range(self.classes), names, **slanted)
+            axes[0].set_yticks(range(self.classes), names)
             for row, column in np.argwhere(matrix):
                 colour = "white" if matrix[row, column] > matrix.max() / 2 else "black"
                 axes[0].text(column, row, str(matrix[row, column]), ha="center", va="center", color=colour, size=8)
         for label, (false, found) in curves.items():
-            axes[1].plot(false, found, label=str(label))
+            axes[1].plot(false, found, label=names[label])
         if curves:
             axes[1].set(xlabel="false positive rate", ylabel="true positive rate", title=f"ROC AUC {self.roc_auc:.4f}")
             axes[1].legend(title="class", fontsize=8, ncols=1 + len(curves) // 11)
@@ -115,13 +145,43 @@ class Classification:
 
     def __repr__(self) -> str:
         headline = "  ".join(f"{name} {value:.4f}" for name, value in self.figures().items())
-        if self.classes > _MOST_SHOWN:
+        if self.classes > MOST_SHOWN:
             return headline
         each, matrix, ratios = self.per_class, self.confusion_matrix, ("precision", "recall", "f1")
-        rows = [
-            (str(c), *(f"{each[name][c]:.4f}" for name in ratios), *map(str, matrix[c])) for c in range(self.classes)
-        ]
-        return f"{headline}\n\n{format_table(('class', *ratios, *(f'as {c}' for c in range(self.classes))), rows)}"
+        names = self._labels()
+        rows = [(names[c], *(f"{each[n][c]:.4f}" for n in ratios), *map(str, matrix[c])) for c in range(self.classes)]
+        return f"{headline}\n\n{format_table(('class', *ratios, *(f'as {name}' for name in names)), rows)}"
 
-    def _mean(self, name: str) -> float:
-        return float(self.per_class[name][np.union1d(self.actual, self.predicted)].mean())
+    def _labels(self) -> Sequence[str]:
+        return self.names if len(self.names) == self.classes else [str(c) for c in range(self.classes)]
+
+    def _counts(self) -> Counts:
+        return Counts.of_classes(self.actual, self.predicted, self.classes)
+
+    @cached_property
+    def _spans(self) -> Counts:
+        tags = span_tags(self.names, needed=True)
+        if self.starts is None:
+            raise ValueError("spans need an output with a class for each step of a sequence")
+        actual, predicted = (
+            {span for span in spans([tags[c] for c in ids.tolist()], self.starts.tolist()) if span[2] is not None}
+            for ids in (self.actual, self.predicted)
+        )
+        return Counts(*np.array([len(actual & predicted), len(predicted), len(actual)], float))
+
+
+def span_tags(names: Sequence[str], *, needed: bool = False) -> list[tuple[str | None, str]]:
+    """The kind and the tag of each class, if their names are those of spans: IOB, IOBES or BILOU. Otherwise none.
+
+    >>> span_tags(["O", "B-PER", "L-PER"])
+    [(None, 'I'), ('PER', 'B'), ('PER', 'E')]
+    """
+    found = [re.fullmatch(r"([BIESLU])(?:[-_](.+))?", name) for name in names]
+    outside = [name for name, match in zip(names, found, strict=True) if not match]
+    if any(found) and all(name == "O" or re.fullmatch(r"[<\[].*[>\]]", name) for name in outside):  # such as <pad>
+        return [
+            (match[2] or "", {"L": "E", "U": "S"}.get(match[1], match[1])) if match else (None, "I") for match in found
+        ]
+    if needed:
+        raise ValueError(f"spans need classes named like O, B-PER and I-PER, not {list(names)}: see Model.with_classes")
+    return []

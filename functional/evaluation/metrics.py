@@ -14,6 +14,11 @@ def ratio(top: ArrayLike, bottom: ArrayLike, undefined: float | None = None) -> 
     return np.asarray(quotient if undefined is None else np.where(np.equal(bottom, 0), undefined, quotient))
 
 
+def headline(name: str, doc: str) -> property:
+    """An attribute of a report, for one of its ``figures()``."""
+    return property(lambda report: report.figures()[name], doc=doc)
+
+
 class Counts(NamedTuple):
     """For each class, the rows that are ``actual``-ly of it, that are ``predicted`` as it, and both, of ``rows``.
 
@@ -55,6 +60,16 @@ class Counts(NamedTuple):
     def f_score(self, undefined: float | None = None, beta: float = 1.0) -> np.ndarray:
         """The harmonic mean of precision and recall, in which recall weighs ``beta ** 2`` times as much."""
         return ratio((1 + beta**2) * self.hits, beta**2 * self.actual + self.predicted, undefined)
+
+    def table(self) -> dict[str, np.ndarray]:
+        """``precision``, ``recall``, ``f1`` and ``support``. A ratio 0/0 counts as 0."""
+        ratios = {"precision": self.precision(0), "recall": self.recall(0), "f1": self.f_score(0)}
+        return ratios | {"support": self.actual.astype(int)}
+
+    def means(self) -> dict[str, float]:
+        """``precision``, ``recall`` and ``f1``, as means over the classes that are actual or predicted."""
+        occurs, table = self.actual + self.predicted > 0, self.table()
+        return {name: float(ratio(table[name].sum(), occurs.sum(), 0)) for name in ("precision", "recall", "f1")}
 
     def false_positive_rate(self) -> np.ndarray:
         """Of the rows of other classes, the share predicted as a class."""

@@ -2,22 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from functional.display.summaries import format_table
-from functional.evaluation.metrics import Moments
+from functional.evaluation.metrics import Moments, headline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_SHOWN = 10  # columns
-
-
-def _figure(name: str, doc: str) -> property:
-    return property(lambda report: report.figures()[name], doc=doc)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +27,8 @@ class Regression:
     predicted: np.ndarray
     counted: NDArray[np.bool_]
 
+    FIGURES: ClassVar = ("mse", "rmse", "mae", "r2", "pearson")
+
     @classmethod
     def join(cls, parts: Sequence["Regression"]) -> "Regression":
         """The rows of all ``parts``."""
@@ -41,11 +39,11 @@ class Regression:
         """``mse``, ``rmse``, ``mae``, ``r2`` and ``pearson``, each ``[columns]``. The last two need variance."""
         return Moments.of(self.actual, self.predicted, self.counted).figures()
 
-    mse = _figure("mse", "The mean squared error.")
-    rmse = _figure("rmse", "The root of the mean squared error.")
-    mae = _figure("mae", "The mean absolute error.")
-    r2 = _figure("r2", "The share of the variance that the predictions explain.")
-    pearson = _figure("pearson", "The correlation of predicted and actual values.")
+    mse = headline("mse", "The mean squared error.")
+    rmse = headline("rmse", "The root of the mean squared error.")
+    mae = headline("mae", "The mean absolute error.")
+    r2 = headline("r2", "The share of the variance that the predictions explain.")
+    pearson = headline("pearson", "The correlation of predicted and actual values.")
 
     def figures(self) -> dict[str, float]:
         """The headline figures, by name."""
@@ -66,9 +64,9 @@ class Regression:
         return figure
 
     def __repr__(self) -> str:
-        headline = "  ".join(f"{name} {value:.4g}" for name, value in self.figures().items())
+        line = "  ".join(f"{name} {value:.4g}" for name, value in self.figures().items())
         if not 1 < self.actual.shape[1] <= _MOST_SHOWN:
-            return headline
+            return line
         each = self.per_column
         rows = [(str(c), *(f"{values[c]:.4g}" for values in each.values())) for c in range(self.actual.shape[1])]
-        return f"{headline}\n\n{format_table(('column', *each), rows)}"
+        return f"{line}\n\n{format_table(('column', *each), rows)}"

@@ -13,6 +13,7 @@ from jax import Array
 from functional.activations import Softmax
 from functional.core.layer import Carry, Context, Key, Variables
 from functional.core.numerics import Numerics, is_traced
+from functional.core.programs import bounded_jit
 from functional.core.signals import Signal, expand_mask
 from functional.core.static import Static
 from functional.data.batch import Batch, read_batch
@@ -24,6 +25,7 @@ from functional.graph.shapes import infer_specs
 from functional.layers import GlobalPool, LastStep
 from functional.layers.windows import Windowed
 from functional.model import Model
+from functional.model.ensembles import require_single
 from functional.model.execution import run
 from functional.model.model import _as_key
 from functional.model.reading import is_raw, read_examples
@@ -113,6 +115,7 @@ def generate(
     """
     search = _Search(max_length, beam_width, length_penalty, temperature > 0, top_k)
     _check_search(search, temperature, n_best)
+    require_single(model, "generate")
     graph, decoding = model.graph, decoding or model.attachment(Decoding) or Decoding()
     feedback = decoding.feedback or graph.inputs[-1].name
     decoding = replace(decoding, feedback=feedback, never=tuple(decoding.never))
@@ -147,7 +150,7 @@ def _as_ids(model: Model, given: Any, mask: Any, prompted: str | None = None) ->
     return (batch.inputs[prompted], batch.input_mask.get(prompted)) if prompted else (batch.inputs, batch.input_mask)
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2, 3, 4))
+@partial(bounded_jit, static_argnums=(0, 1, 2, 3, 4))
 def _generate(
     graph: Graph,
     numerics: Numerics,

@@ -6,11 +6,11 @@ from typing import Any, Literal
 import jax.numpy as jnp
 from jax import Array
 
-from functional.activations import Activation, Identity
+from functional.activations import Activation, Identity, Sigmoid, Softmax
 from functional.core.scaling import Scaling
 from functional.core.signals import Signal
 from functional.core.static import Static, require_choice
-from functional.losses import Loss
+from functional.losses import Loss, LossFunction, as_loss
 
 _SPATIAL_AXES = {0: (), 1: ("time",), 2: ("height", "width"), 3: ("depth", "height", "width")}
 
@@ -117,7 +117,7 @@ class Output(Port):
             ``"positions"`` (time steps or pixels), or by nothing (``"sum"``).
         weight: A factor on this output's loss.
         extras: Further nodes whose signals the loss is given.
-        inherit_mask: Whether the node's own mask serves when a batch has no label mask.
+        inherit_mask: Whether the loss leaves out what the node's own mask does, besides what a label mask does.
         zero_masked: Whether predictions are multiplied by the node's mask.
         predicted: False for an output that exists only for its loss.
         metric: Whether `evaluate` reports this output's mean as a figure, under its name.
@@ -136,6 +136,20 @@ class Output(Port):
 
     def __post_init__(self) -> None:
         require_choice(self, "reduction", ("examples", "positions", "sum"))
+        if self.loss is not None:
+            object.__setattr__(self, "loss", as_loss(self.loss))
+
+    @property
+    def yes_or_no(self) -> bool:
+        """Whether each of its values is a class of its own, so that a row may have several classes or none."""
+        if isinstance(self.loss, LossFunction):
+            return isinstance(self.activation, Sigmoid)
+        return self.loss is not None and self.loss.independent_classes
+
+    @property
+    def classifies(self) -> bool:
+        """Whether its labels are classes."""
+        return self.yes_or_no or isinstance(self.activation, Softmax) or bool(self.loss and self.loss.classifies)
 
     @property
     def takes_labels(self) -> bool:

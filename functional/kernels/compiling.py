@@ -11,6 +11,7 @@ import jax
 
 from functional.core.devices import beside
 from functional.core.numerics import is_traced
+from functional.core.programs import bounded_jit
 from functional.kernels.backends import Backend, backend
 
 Arguments = ParamSpec("Arguments")
@@ -28,8 +29,8 @@ def tuned_jit(function: Callable[Arguments, Result], **settings: Any) -> Callabl
         _release_freed_memory()
         return function(*arguments, **keywords)
 
-    plain = jax.jit(trace, **settings)
-    tuned = cache(lambda row: jax.jit(trace, compiler_options=_known_options(row), **settings))
+    plain = bounded_jit(trace, **settings)
+    tuned = cache(lambda row: bounded_jit(trace, compiler_options=_known_options(row), **settings))
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:

@@ -38,7 +38,7 @@ class Dropout(Layer):
         ((x, mask),) = inputs
         keep = jnp.asarray(1 - value_at(self.rate, context.clock), x.dtype)
         if context.training and self.rate:
-            x = jnp.where(self._draw(context.key, x.shape) < keep, x / keep if self.rescale else x, 0)
+            x = jnp.where(self._draw(context.key, x.shape) < keep, x * (1 / keep) if self.rescale else x, 0)
         elif not self.rescale:
             x = x * keep
         return Signal(x, mask), statistics, carry

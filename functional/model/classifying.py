@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -10,14 +9,15 @@ import numpy as np
 
 from functional.core.layer import Context, Variables
 from functional.core.numerics import Numerics
+from functional.core.programs import bounded_jit
 from functional.data.batch import Batch, read_batch
 from functional.data.classes import has_independent_classes, likeliest
-from functional.data.port_sizes import classifies
 from functional.data.preparation import classes_of
 from functional.data.steps import Examples
 from functional.graph import Graph
 from functional.graph.ports import Output
 from functional.model.answers import answer_each
+from functional.model.ensembles import count_members, unstack
 from functional.model.execution import run
 from functional.model.inference import predict
 from functional.model.reading import is_raw, read_examples
@@ -35,9 +35,8 @@ def classify(
     A tagger gives a list for each text, with a class for each token. An output whose classes are independent gives
     a list of those above one half. ``output`` picks one of several; the other arguments are as for `predict`.
     """
-    if np.ndim(model.step):  # an ensemble
-        members = (jax.tree.map(itemgetter(index), model) for index in range(len(model.step)))
-        return [classify(each, inputs, mask=mask, output=output, batch_size=batch_size) for each in members]
+    if count_members(model):
+        return [classify(each, inputs, mask=mask, output=output, batch_size=batch_size) for each in unstack(model)]
     port = _classifying_port(model, output)
     wanted = (port.name, *(port.extras if hasattr(port.loss, "decode") else ()))
     if not is_raw(model, inputs):
@@ -59,7 +58,7 @@ def classify(
 
 def _classifying_port(model: "Model", output: str | None) -> Output:
     ports = [port for port in model.graph.outputs if port.name == output or (output is None and port.predicted)]
-    if found := [port for port in ports if classifies(port) or port.name in classes_of(model)]:
+    if found := [port for port in ports if port.classifies or port.name in classes_of(model)]:
         return found[0]
     which = "no output" if output is None else f"no output {output!r}"
     raise ValueError(f"this model has {which} that scores classes: use predict, or name them with with_classes")
@@ -75,7 +74,7 @@ def _scores(model: "Model", port: Output, wanted: tuple[str, ...], batch: Batch)
     return y[:, None] if y.ndim == 1 else y.transpose(port.inner_shape(tuple(range(y.ndim))))
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+@partial(bounded_jit, static_argnums=(0, 1, 2))
 def _best_path(
     graph: Graph, numerics: Numerics, port: Any, params: Variables, statistics: Variables, batch: Batch
 ) -> jax.Array:

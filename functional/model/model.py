@@ -1,6 +1,7 @@
 """A network with its numbers: one pytree."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import jax
@@ -11,7 +12,7 @@ from flax import struct
 from jax import Array
 
 from functional.core.layer import Key, Variables
-from functional.core.numerics import Numerics
+from functional.core.numerics import Numerics, is_traced
 from functional.core.static import Static
 from functional.data.checks import BatchChecker
 from functional.data.preparation import classes_of
@@ -19,13 +20,16 @@ from functional.data.steps import Reader, Writer
 from functional.display import diagram, summaries
 from functional.graph import Graph
 from functional.graph.shapes import init_variables
+from functional.losses import Loss, as_loss
 from functional.model import classifying, inference, preparing, scaling
+from functional.model.ensembles import each_member, outline
 from functional.model.procedures import Procedure, Standard
 from functional.model.update import trainable
-from functional.optimizers import Adam, Optimizer, as_optimizer
+from functional.optimizers import Adam, AnyOptimizer, Optimizer, as_optimizer
 from functional.schedules import Clock
 
 Attachment = TypeVar("Attachment", bound=Static)
+AnyModel = TypeVar("AnyModel", bound="Model")
 
 
 class Model(struct.PyTreeNode):
@@ -39,6 +43,8 @@ class Model(struct.PyTreeNode):
         step: The updates made so far, a scalar. ``epoch`` and ``examples`` count likewise.
         origin: What a converter needs to write the model back. Edits to the structure clear it.
         attachments: Descriptions that are saved with the model, such as the steps of its preparation.
+        optimizer_counts: Where `with_optimizer` gave a trained model a schedule: the ``step`` and the ``examples``
+            since then, and the ``first_epoch``. Otherwise it is empty.
     """
 
     params: Variables
@@ -54,6 +60,7 @@ class Model(struct.PyTreeNode):
     numerics: Numerics = struct.field(pytree_node=False, default=Numerics())
     origin: Static | None = struct.field(pytree_node=False, default=None)
     attachments: tuple[Static, ...] = struct.field(pytree_node=False, default=())
+    optimizer_counts: dict[str, Array] = struct.field(default_factory=dict)
 
     predict = inference.predict
     classify = classifying.classify
@@ -83,11 +90,36 @@ class Model(struct.PyTreeNode):
         """The counts that schedules follow."""
         return Clock(self.step, self.epoch, self.examples)
 
-    def with_optimizer(self, optimizer: Optimizer | optax.GradientTransformation) -> Self:
-        """This model with another optimiser, in a fresh state. Penalties, constraints and freezing stay."""
-        model = self.replace(optimizer=as_optimizer(optimizer))
-        with self.numerics.scope():
-            return model.replace(opt_state=model.optimizer.transformation(self.graph).init(trainable(model)))
+    @property
+    def optimizer_clock(self) -> Clock:
+        """The counts that the optimiser's schedules follow: those since it was given."""
+        if not (counts := self.optimizer_counts):
+            return Clock(self.step, self.epoch, self.examples)
+        return Clock(counts["step"], jnp.maximum(self.epoch - counts["first_epoch"], 0), counts["examples"])
+
+    def with_optimizer(self, optimizer: AnyOptimizer) -> Self:
+        """This model with another optimiser, in a fresh state, so that its schedules start at their beginning.
+
+        Penalties, constraints, freezing and the model's own counts stay.
+        """
+        model = with_fresh_state(self.replace(optimizer=as_optimizer(optimizer)))
+        counts = self.step, self.epoch, self.examples
+        if not (model.optimizer.reads_counts and (is_traced(counts) or np.any(counts))):
+            return model
+        step, examples = jnp.zeros_like(self.step, "int32"), jnp.zeros_like(self.examples, "uint32")
+        first_epoch = jnp.array(self.epoch, "int32")
+        return model.replace(optimizer_counts={"step": step, "first_epoch": first_epoch, "examples": examples})
+
+    def with_loss(self, loss: Loss | Callable[[Array, Array], Array], output: str | None = None) -> Self:
+        """This model with another loss, or a function ``(logits, labels)``, on its only output or on ``output``."""
+        ports = self.graph.outputs
+        chosen = [port for port in ports if port.name == output or (output is None and port.predicted)]
+        if len(chosen) != 1:
+            raise ValueError(f"with_loss needs output= to be one of {[port.name for port in ports]}, not {output!r}")
+        extras = chosen[0].extras if type(loss) is type(chosen[0].loss) else ()
+        changed = dataclasses.replace(chosen[0], loss=as_loss(loss), extras=extras)
+        outputs = tuple(changed if port is chosen[0] else port for port in ports)
+        return self.replace(graph=dataclasses.replace(self.graph, outputs=outputs), origin=None)
 
     def with_numerics(self, **changes: Any) -> Self:
         """This model with other `Numerics`: ``dtype="float64"``, say, or ``tuned=False`` for the plain kernels."""
@@ -106,7 +138,7 @@ class Model(struct.PyTreeNode):
 
     def checker(self, wanted: tuple[str, ...]) -> BatchChecker:
         """What checks a user's arrays before the nodes ``wanted`` are computed from them."""
-        return BatchChecker(self.graph, self.params, self.statistics, self.numerics.dtype, wanted)
+        return BatchChecker(self.graph, *outline(self), self.numerics.dtype, wanted)
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.graph.nodes)} layers, {self.num_params:,} parameters, {self.numerics.dtype}>"
@@ -116,7 +148,7 @@ def init(
     graph: Graph,
     seed: int | Array = 0,
     *,
-    optimizer: Optimizer | optax.GradientTransformation = Adam(),
+    optimizer: AnyOptimizer = Adam(),
     procedure: Procedure = Standard(),
     numerics: Numerics = Numerics(),
     variables: tuple[Variables, Variables] | None = None,
@@ -136,7 +168,14 @@ def init(
         params, statistics = numerics.cast(init_variables(graph, init_key) if variables is None else variables)
     counts = jnp.zeros((), "int32"), jnp.zeros((), "int32"), jnp.zeros((), "uint32")
     model = Model(params, statistics, (), key, *counts, graph, as_optimizer(optimizer), procedure, numerics)
-    return model.with_optimizer(optimizer)
+    return with_fresh_state(model)
+
+
+def with_fresh_state(model: AnyModel) -> AnyModel:
+    """``model`` with its optimiser's first state, and with schedules that follow the model's own counts."""
+    start = model.optimizer.transformation(model.graph).init
+    with model.numerics.scope():
+        return model.replace(opt_state=each_member(lambda one: start(trainable(one)), model), optimizer_counts={})
 
 
 def _as_key(seed: int | Array) -> Key:

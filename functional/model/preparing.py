@@ -13,7 +13,7 @@ from functional.data.buckets import padding_is_harmless
 from functional.data.classes import Lists, as_labels, find_order
 from functional.data.labelling import Labels, by_port, reconstructs, with_labels
 from functional.data.labels import Words, listed
-from functional.data.port_sizes import classifies, label_width, labelled_outputs, size_of
+from functional.data.port_sizes import label_width, labelled_outputs, size_of
 from functional.data.preparation import classes_of, nameable_outputs, preparation_of
 from functional.data.raw import Columns, as_table, holds_objects, is_frame
 from functional.data.steps import Examples, Reader, Writer, pick, warn
@@ -57,7 +57,7 @@ def with_classes(model: "Model", names: Iterable[object], output: str | None = N
     if isinstance(names, str | set | frozenset | Mapping):
         raise TypeError(f"classes must be a list of names in the order of the model's outputs, not {names!r:.60}")
     given, graph = tuple(map(str, names)), reading_graph(model)
-    ports = sorted(nameable_outputs(graph), key=lambda port: not classifies(port))
+    ports = sorted(nameable_outputs(graph), key=lambda port: not port.classifies)
     if not (counts := {p.name: max(label_width(graph, p) or len(given), 2) for p in ports if output in (None, p.name)}):
         raise ValueError(f"there is no output {output!r} that could have classes")
     fitting = [name for name, count in counts.items() if count == len(set(given) - {""}) == len(given)]
@@ -173,9 +173,9 @@ def _learn_labels(model: "Model", given: Any, *, fresh: bool) -> tuple["Model", 
         each, width = labels[port.name], label_width(graph, port)
         if not isinstance(words := each.words if isinstance(each, Lists) else each, Words):
             continue
-        if words.order and reconstructs(graph, port) and not classifies(port):  # the folders only sort its images
+        if words.order and reconstructs(graph, port) and not port.classifies:  # the folders only sort its images
             del labels[port.name]
-        elif words.exact and not classifies(port) and width == 1:
+        elif words.exact and not port.classifies and width == 1:
             raise ValueError(f"{words.place(0)}: the output {port.name!r} takes numbers, not {words.texts[0]!r}")
         elif names := find_order(words, port, width, fresh=fresh):
             model = named(model, classes_of(model) | {port.name: names})

@@ -9,7 +9,7 @@ from jax import Array
 
 from functional.core.layer import Carry, Context, Variables
 from functional.core.numerics import Numerics
-from functional.data.batch import Feed
+from functional.data.batch import CLASS_WEIGHTS, EXAMPLE_WEIGHTS, Feed
 from functional.graph.execution import Pass
 from functional.kernels import backend
 from functional.model.execution import run
@@ -38,7 +38,8 @@ def score(model: "Model", feed: Feed, *, training: bool, carry: Carry = None) ->
         numerics=model.numerics,
     )
     scored = graph, result.signals, feed.labels
-    loss = data_loss(*(backend().losses(*scored) if model.numerics.tuned else scored))
+    by_row = model.numerics.tuned and feed.labels.keys().isdisjoint((EXAMPLE_WEIGHTS, CLASS_WEIGHTS))
+    loss = data_loss(*(backend().losses(*scored) if by_row else scored))
     return loss, total_penalty(graph, model.params, context), result
 
 
@@ -68,7 +69,7 @@ def apply_gradients(
     if optimizer.moves_statistics:
         deltas = jax.tree.map(lambda old, new: old - new, model.statistics, statistics)
         grads = overlay(values, _union(grads, deltas))
-    extras |= {"clock": model.clock, "batch_size": batch_size}
+    extras |= {"clock": model.optimizer_clock, "batch_size": batch_size}
     updates, opt_state = optax.with_extra_args_support(optimizer.transformation(graph)).update(
         grads, model.opt_state, values, **{name: extras[name] for name in optimizer.extras if name in extras}
     )
@@ -80,6 +81,7 @@ def apply_gradients(
             params = overlay(
                 params, {node.name: {name: projected[name] for name in projected.keys() - set(node.fixed)}}
             )
+    counts, gains = model.optimizer_counts, {"step": 1, "first_epoch": 0, "examples": batch_size}
     return replace(
         model,
         params=params,
@@ -87,6 +89,7 @@ def apply_gradients(
         opt_state=_like(model.opt_state, opt_state),
         step=model.step + 1,
         examples=model.examples + batch_size,
+        optimizer_counts={name: count + gains[name] for name, count in counts.items()},
     )
 
 

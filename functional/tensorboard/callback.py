@@ -7,6 +7,7 @@ from typing import SupportsFloat
 import jax
 
 from functional.model import Model
+from functional.model.ensembles import require_single
 from functional.tensorboard.log import EventLog
 from functional.training.callbacks import Callback, Run
 
@@ -36,6 +37,7 @@ class TensorBoard(Callback):
         self._before: Model | None = None
 
     def on_start(self, run: Run) -> None:
+        require_single(run.live_model, "TensorBoard")
         if self._log is None and jax.process_index() == 0:
             self._log = EventLog(self.folder)
         self._written, self._before = len(run.history.loss), None

@@ -50,7 +50,7 @@ class EventLog:
     def progress(self, model: Model, loss: SupportsFloat | None = None) -> None:
         """The ``learning_rate``, if the optimiser has a single one, and the ``loss``, at the model's step."""
         with model.numerics.scope():
-            figures = {"loss": loss, "learning_rate": model.optimizer.rate(model.clock)}
+            figures = {"loss": loss, "learning_rate": model.optimizer.rate(model.optimizer_clock)}
         self.scalars(int(model.step), {name: value for name, value in figures.items() if value is not None})
 
     def histograms(self, model: Model, before: Model | None = None) -> None:

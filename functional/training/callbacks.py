@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from functional.parallel.processes import is_primary
 from functional.training.history import format_figures
 from functional.training.run import Run
@@ -64,8 +66,8 @@ class ProgressBar(Callback):
         )
 
     def on_batches(self, run: Run) -> None:
-        recent = run.history.loss[-20:]
-        figures = (run.history.epochs[-1] if run.history.epochs else {}) | {"loss": sum(recent) / len(recent)}
+        recent = np.mean(run.history.loss[-20:], 0)
+        figures = (run.history.epochs[-1] if run.history.epochs else {}) | {"loss": recent}
         self._bar.set_description_str(f"epoch {len(run.history.epochs) + 1}/{run.epochs}", refresh=False)
         self._bar.set_postfix_str(format_figures(figures), refresh=False)
         self._bar.update(run.batches - self._bar.n)

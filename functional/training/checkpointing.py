@@ -22,6 +22,7 @@ from functional.data.batch import Batch
 from functional.data.sources import ArrayBatches
 from functional.model import Model
 from functional.model.scaling import normalized, scalings_of
+from functional.model.step import dressed
 from functional.parallel.layouts import MeshLayout
 from functional.parallel.meshes import placement
 from functional.parallel.processes import anywhere, is_primary, wait_for_all
@@ -83,7 +84,7 @@ class Saver(Callback):
         if notes["best"] is not None:
             epoch, criterion = notes["best"]["epoch"], Criterion(**notes["best"]["criterion"])
             best = Best(self._read(found, "best", run, model), epoch, criterion)
-        losses = np.frombuffer(base64.b64decode(notes["loss"]), "<f8").tolist()
+        losses = np.frombuffer(base64.b64decode(notes["loss"]), "<f8").reshape(-1, *np.shape(model.step)).tolist()
         self._identity, self._order = notes["start"], notes["order"]
         run.history = History(losses, notes["epochs"], notes["first_step"])
         run.go_to(mark := Mark(latest, Position(**notes["position"]), best))
@@ -176,7 +177,7 @@ class Saver(Callback):
         saved = normalized(saved) if any(scalings_of(model.graph)) else saved  # release 0.1 kept it beside the graph
         if describe_model(saved)[0]["graph"] != describe_model(model)[0]["graph"] or saved.dtype != model.dtype:
             raise self._foreign("with other layers or another dtype")
-        return snapshot_model(jax.tree.unflatten(jax.tree.structure(model), jax.tree.leaves(saved)))
+        return snapshot_model(dressed(saved, model))
 
     def _foreign(self, how: str) -> CheckpointError:
         return CheckpointError(
@@ -198,7 +199,7 @@ def _identity(model: Model) -> dict[str, object]:
         return float(np.abs(np.asarray(leaf)).sum(dtype=float))
 
     sizes = [size(leaf) for leaf in jax.tree.leaves(model.params)]
-    return {"step": int(model.step), "key": np.asarray(model.key).tolist(), "sizes": sizes}
+    return {"step": np.asarray(model.step).tolist(), "key": np.asarray(model.key).tolist(), "sizes": sizes}
 
 
 def _same(one: dict[str, Any], other: dict[str, Any]) -> bool:

@@ -61,7 +61,7 @@ class Dispatcher:
     def train(self, model: Model, chunk: Chunk) -> tuple[Model, np.ndarray]:
         """Train on a chunk, consuming ``model``. Returns the losses ``[batches, updates]``.
 
-        It stops after a batch whose loss is not finite.
+        It stops after a batch whose loss is not finite; in an ensemble, when no member's is.
         """
         start, parts, done, sound = time.perf_counter(), [], 0, True
         wanted, self._wanted_next = self._wanted_next, 0
@@ -70,7 +70,7 @@ class Dispatcher:
             while self._stream.waiting < wanted and self._stream.read_ahead() and not reached.is_ready():
                 pass
             parts.append(np.asarray(losses)[done : int(reached)])
-            done, sound = int(reached), bool(np.isfinite(parts[-1][-1]).all())
+            done, sound = int(reached), bool(np.isfinite(parts[-1][-1]).all(0).any())
         rate = chunk.size / (time.perf_counter() - start)
         self._pace = int(max(1, rate * _SECONDS, min(_FEW_BATCHES, rate * _MOST_SECONDS)))
         return model, np.concatenate(parts)
@@ -117,7 +117,7 @@ def _train_chunk(model: Model, batches: Batch, span: Any) -> tuple[Model, Any, A
     def body(state: tuple[Model, Array, Array, Array]) -> tuple[Model, Array, Array, Array]:
         model, losses, index, _ = state
         model, latest = train(model, index)
-        return model, with_row(losses, index, latest), index + 1, jnp.isfinite(latest).all()
+        return model, with_row(losses, index, latest), index + 1, jnp.isfinite(latest).all(0).any()
 
     jaxpr, (_, latest) = jax.make_jaxpr(train, return_shape=True)(model, first)
     start = model, jnp.zeros((capacity, *latest.shape), latest.dtype), first, jnp.bool_(True)

@@ -11,21 +11,26 @@ from typing import Any
 import jax
 import numpy as np
 from jax.sharding import Mesh
+from numpy.typing import ArrayLike
 
 from functional.checkpoints.saving import Folder
 from functional.data.batch import Batch
 from functional.data.sources import Source
-from functional.evaluation.evaluate import EVALUATION_BATCH_SIZE, evaluate_source, evaluation_source
+from functional.evaluation.evaluate import NotANumberError, evaluate_source
+from functional.evaluation.requests import Metrics, Request, read_requests
 from functional.model import Model
-from functional.model.preparing import for_evaluation, for_training
-from functional.model.step import check_batch, length_padding
+from functional.model.preparing import for_training
+from functional.model.procedures import Standard
+from functional.model.update import trainable_params
 from functional.parallel.layouts import choose_layout
 from functional.training.callbacks import Callback, ProgressBar, as_callback, in_notebook, someone_is_watching
 from functional.training.checkpointing import Checkpoints, Saver
-from functional.training.history import History
-from functional.training.interrupts import Interrupts
-from functional.training.recovery import NonFiniteLossError, Trainer
+from functional.training.history import Histories, History
+from functional.training.interrupts import Interrupts, Terminated
+from functional.training.recovery import NonFiniteLossError, Trainer, has_diverged
 from functional.training.run import Mark, Run
+from functional.training.supply import Supply
+from functional.training.weighting import ClassWeight
 
 __all__ = ["NonFiniteLossError", "fit"]
 
@@ -38,6 +43,10 @@ def fit(
     batch_size: int | None = None,
     shuffle: bool = True,
     validation: Any = None,
+    metrics: Metrics = None,
+    class_weight: ClassWeight | None = None,
+    sample_weight: ArrayLike | None = None,
+    accumulate: int = 1,
     callbacks: Iterable[Callback | Callable[[Run], object]] = (),
     progress: bool | None = None,
     checkpoint: Folder | Checkpoints | None = None,
@@ -48,10 +57,10 @@ def fit(
     """Train for some epochs. Returns the trained model and the history; ``model`` itself is left as it is.
 
     Whatever exception ends the training, Ctrl-C included, has the ``model`` and the ``history`` so far as attributes.
-    In a notebook, an interrupted `fit` returns them.
+    In a notebook, an interrupted `fit` returns them, with ``history.interrupted`` true.
 
     Args:
-        model: The model to start from.
+        model: The model to start from, or an ensemble from `stack`.
         data: A `Batch` or an ``(x, y)`` pair of all the examples, ``[examples, ...]``; or an iterable of batches, or
             a function that returns one. An iterable brings its own batch size and order. If it has a method
             ``set_epoch``, that is given the model's epoch count before each pass. In place of arrays, ``x`` may be
@@ -59,7 +68,11 @@ def fit(
         epochs: The number of passes over the data, counting those before a resumption.
         batch_size: 32 unless given.
         shuffle: Whether each epoch takes the examples in a new order, drawn from the model's key and epoch count.
-        validation: Data to `evaluate` after each epoch.
+        validation: Data to `evaluate` after each epoch, or the share of ``data`` to hold out for that, such as 0.1.
+        metrics: As for `evaluate`. They are recorded as ``val_name``, or without validation as ``name``, on ``data``.
+        class_weight: A factor on the loss by class name or number, or ``"balanced"`` for the same total in each class.
+        sample_weight: A factor on each example's loss, ``[examples]``. Validation is weighted by neither.
+        accumulate: Make one update of so many batches. Callbacks count them as one.
         callbacks: `Callback` objects, such as `EarlyStopping`, or functions of the `Run` to call after each epoch.
         progress: Whether to show a bar. By default there is one in a terminal or a notebook, and none in a pipe.
         checkpoint: A folder, or `Checkpoints`, to save to in the background. A run that it holds is resumed.
@@ -73,32 +86,39 @@ def fit(
     """
     if not isinstance(epochs, int | np.integer) or epochs < 0:
         raise ValueError(f"epochs must be a whole number and not negative, but is {epochs!r}")
-    layout = choose_layout(mesh, shard=shard_parameters, own_share=own_share)
+    if not isinstance(accumulate, int | np.integer) or accumulate < 1:
+        raise ValueError(f"accumulate must be a whole number of at least 1, not {accumulate!r}")
+    if accumulate > 1 and model.procedure != Standard():
+        raise ValueError(f"accumulate needs one update for each batch, but the procedure is {model.procedure}")
+    layout, requests = choose_layout(mesh, shard=shard_parameters, own_share=own_share), read_requests(model, metrics)
     watchers = [as_callback(given) for given in (callbacks if isinstance(callbacks, Iterable) else [callbacks])]
     if someone_is_watching() if progress is None else progress:
         watchers.append(ProgressBar())
     with model.numerics.scope(model.params):
         model, data = for_training(model, data, whole=not own_share)
-        validation = for_evaluation(model, validation)[1]
-        source = Source(data, partial(check_batch, model), batch_size, length_padding(model))
-        larger = batch_size and max(batch_size, min(8 * batch_size, EVALUATION_BATCH_SIZE))  # it keeps no gradients
-        held_out = None if validation is None else evaluation_source(model, validation, larger)
-        for repeated in filter(None, (source, held_out) if epochs > 1 else ()):
+        supply = Supply(model, data, batch_size, shuffle, validation, class_weight, sample_weight)
+        judged = supply.held_out or (supply.training if requests else None)
+        for repeated in filter(None, (supply.training, judged) if epochs > 1 or judged is supply.training else ()):
             repeated.require_repeatable()
-        run, saver = Run(model, epochs, source.length, layout, validates=held_out is not None), None
+        length = None if supply.length is None else -(-supply.length // accumulate)
+        run, saver = Run(model, epochs, length, layout, validates=supply.held_out is not None), None
+        if supply.held_out is not None and supply.held_out.holds_nan:
+            _evaluate(run, supply.held_out, ())  # so that a missing value is reported now, not after an epoch
         if checkpoint is not None:
             saver = Saver(checkpoint if isinstance(checkpoint, Checkpoints) else Checkpoints(checkpoint), model)
             watchers.append(as_callback(saver))  # last, so that it saves what the others have done
-        trainer = Trainer(run, Mark(model) if saver is None else saver.resume(run, model))
-        batches = partial(_remaining_batches, run, data, source, shuffle, saver)
+        trainer = Trainer(run, Mark(model) if saver is None else saver.resume(run, model), accumulate)
+        batches = partial(_remaining_batches, run, supply, accumulate, saver)
         try:
-            _Loop(run, trainer, batches, held_out, watchers, Interrupts(termination=saver is not None)).train()
+            _Loop(run, trainer, batches, judged, requests, watchers, Interrupts(termination=saver is not None)).train()
         except BaseException as error:
+            run.history.interrupted = isinstance(error, KeyboardInterrupt | Terminated)
             if not (isinstance(error, KeyboardInterrupt) and in_notebook()):
                 _hand_over(run, error)
                 raise
-            warnings.warn(f"interrupted: fit returns the model of step {int(run.live_model.step)}", stacklevel=2)
-        return layout.release(run.live_model), run.history
+            warnings.warn(f"interrupted: fit returns the model of step {np.max(run.live_model.step)}", stacklevel=2)
+        _warn_of_idle_run(run, model)
+        return layout.release(run.live_model), _history(run, run.history)
 
 
 @dataclass
@@ -106,7 +126,8 @@ class _Loop:
     run: Run
     trainer: Trainer
     batches: Callable[[], Iterable[Batch]]
-    held_out: Source | None
+    judged: Source | None
+    requests: Sequence[Request]
     watchers: Sequence[Callback]
     interrupts: Interrupts
 
@@ -141,11 +162,14 @@ class _Loop:
         run = self.run
         model, losses = run.live_model, run.history.loss[-run.position.epoch_updates :]
         model = model.replace(epoch=model.epoch + 1)
-        epoch, step = map(int, jax.device_get((model.epoch, model.step)))
-        figures = {"epoch": epoch, "step": step, "loss": sum(losses) / len(losses)}
-        if self.held_out is not None:
-            validated = evaluate_source(model, self.held_out, run.layout)
-            figures |= {f"val_{name}": value for name, value in validated.figures().items()}
+        epoch, step = (int(np.max(count)) for count in jax.device_get((model.epoch, model.step)))
+        figures = {"epoch": epoch, "step": step, "loss": (np.sum(losses, 0) / len(losses)).tolist()}
+        if self.judged is not None:
+            found = _evaluate(run, self.judged, self.requests)
+            if run.validates:
+                figures |= {f"val_{name}": value for name, value in found.items()}
+            else:
+                figures |= {request.name: found[request.name] for request in self.requests}
         run.count_epoch(model, figures)
         try:
             for watcher in self.watchers:
@@ -155,13 +179,37 @@ class _Loop:
         self.interrupts.check()
 
 
-def _remaining_batches(run: Run, data: object, source: Source, shuffle: bool, saver: Saver | None) -> Iterable[Batch]:
+def _evaluate(run: Run, source: Source, requests: Sequence[Request]) -> dict[str, Any]:
+    try:
+        figures = evaluate_source(run.live_model, source, run.layout, requests).figures()
+    except NotANumberError as error:
+        if has_diverged(run.live_model).all():
+            raise NonFiniteLossError(run.history.first_step + run.position.updates, "the model is not finite") from None
+        raise NotANumberError(f"in the validation data, {error}" if run.validates else error) from None
+    return {name: np.asarray(value).tolist() for name, value in figures.items()}
+
+
+def _warn_of_idle_run(run: Run, start: Model) -> None:
+    if run.members and (diverged := np.flatnonzero(has_diverged(run.live_model, start)).tolist()):
+        warnings.warn(f"the members {diverged} have diverged, and hold NaN or infinite values", stacklevel=3)
+    pairs = list(zip(*(jax.tree.leaves(trainable_params(m)) for m in (start, run.live_model)), strict=False))
+    trained = pairs and np.max(run.live_model.step) > np.max(start.step)
+    if trained and jax.process_count() == 1 and all(np.array_equal(*pair) for pair in pairs):
+        warnings.warn(
+            f"no parameter changed in {len(run.history.loss)} updates: is the learning rate 0, or its schedule over? "
+            "Model.with_optimizer starts a new one",
+            stacklevel=3,
+        )
+
+
+def _history(run: Run, history: History) -> History:
+    return Histories(history, run.members) if run.members else history
+
+
+def _remaining_batches(run: Run, supply: Supply, accumulate: int, saver: Saver | None) -> Iterable[Batch]:
     """What is left of the present epoch."""
-    epoch, done = int(run.live_model.epoch), run.position.epoch_batches
-    if hasattr(data, "set_epoch"):
-        data.set_epoch(epoch)
-    random = np.random.default_rng([*np.asarray(run.live_model.key).tolist(), epoch])
-    batches = source.batches(random if shuffle else None, random)
+    done = run.position.epoch_batches * accumulate
+    batches = supply.batches(run.live_model)
     fed = run.layout.feed(batches if saver is None else saver.note_order(batches, resumed=done > 0))
     return islice(fed, done, None) if done else fed
 
@@ -170,4 +218,4 @@ def _hand_over(run: Run, error: BaseException) -> None:
     """Put the work so far on the exception, if its buffers are whole."""
     if not any(leaf.is_deleted() for leaf in jax.tree.leaves(run.live_model)):
         vars(error).setdefault("model", run.layout.release(run.live_model))
-        vars(error).setdefault("history", run.history)
+        vars(error)["history"] = _history(run, vars(error).get("history", run.history))

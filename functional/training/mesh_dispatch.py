@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from functional.core.programs import bounded_jit
 from functional.data.batch import Batch
 from functional.model import Model
 from functional.model.step import train_batch
@@ -45,7 +46,7 @@ class MeshDispatcher:
         return model, jax.device_get(losses)
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
+@partial(bounded_jit, static_argnums=0, donate_argnums=1)
 def train_on_mesh(layout: MeshLayout, model: Model, batch: Batch) -> tuple[Model, Array]:
     """All the updates of one batch, consuming ``model``, and their losses."""
     model, losses = train_batch(model, layout.split(batch))

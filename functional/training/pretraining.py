@@ -17,6 +17,7 @@ from functional.graph.walking import layers_within
 from functional.layers.autoencoders import Pretrainable
 from functional.losses import Minimize
 from functional.model import Model
+from functional.model.model import with_fresh_state
 from functional.model.procedures import Standard
 from functional.model.update import overlay
 from functional.training.history import History
@@ -45,6 +46,8 @@ def pretrain(
         part = pretraining_model(model, name)
         part, histories[name] = fit(part, _without_labels(data, model.graph, part.graph), **options)
         model = model.replace(params=overlay(model.params, {name: part.params[name]}))
+        if histories[name].interrupted:
+            break
     return model, histories
 
 
@@ -64,7 +67,7 @@ def pretraining_model(model: Model, name: str) -> Model:
     params, statistics = ({n: tree[n] for n in tree if n in graph} for tree in (model.params, model.statistics))
     part = model.replace(params=params, statistics=statistics, graph=graph, procedure=Standard(), origin=None)
     counts = {count: jnp.zeros_like(getattr(model, count)) for count in ("step", "examples")}
-    return part.replace(key=derive_key(model.key, name), **counts).with_optimizer(model.optimizer)
+    return with_fresh_state(part.replace(key=derive_key(model.key, name), **counts))
 
 
 @lru_cache(maxsize=64)

@@ -9,11 +9,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import NDArray
 
 from functional.model import Model
+from functional.model.ensembles import count_members
 from functional.model.step import bare, dressed
 from functional.parallel.layouts import MeshLayout
 from functional.parallel.processes import anywhere
+from functional.training.accumulation import Accumulator
 from functional.training.dispatch import Dispatcher
 from functional.training.history import History
 from functional.training.interrupts import Agreed
@@ -44,9 +47,11 @@ class NonFiniteLossError(FloatingPointError, ValueError, Agreed):
 class Trainer:
     """Trains chunk by chunk, now and then copying the model. A copy is good once a finite loss has come of it."""
 
-    def __init__(self, run: Run, start: Mark) -> None:
+    def __init__(self, run: Run, start: Mark, accumulate: int = 1) -> None:
         self._run, self._start, self._torn = run, start.model, False
         self.dispatcher: Any = MeshDispatcher(run.layout) if isinstance(run.layout, MeshLayout) else Dispatcher()
+        if accumulate > 1:
+            self.dispatcher = Accumulator(accumulate, run.layout)
         self._good: tuple[Mark, Any, int] = (start, None, 0)  # with the chunk after it, and how much of that is good
         leaves = jax.tree.leaves(run.live_model)
         self._copy_seconds = sum(1e-5 + leaf.nbytes / 2e9 for leaf in leaves)
@@ -61,7 +66,7 @@ class Trainer:
         self._torn = True
         losses = self._advance(chunk)
         flat = _flat(losses)
-        bad = np.flatnonzero(~np.isfinite(flat))
+        bad = np.flatnonzero(~np.isfinite(flat).reshape(len(flat), -1).any(1))  # one member that diverges ends no sweep
         good = (
             int(np.searchsorted(np.cumsum([len(row) for row in losses]), bad[0], "right")) if len(bad) else len(losses)
         )
@@ -100,19 +105,29 @@ class Trainer:
 
 
 def is_sound(model: Model, start: Model) -> bool:
-    """Whether training has kept the parameters and statistics finite, which the loss shows only an update later."""
+    """Whether training has kept the parameters and statistics finite, which the loss shows only an update later.
+
+    Of an ensemble, one member is enough.
+    """
+    return not has_diverged(model, start).all()
+
+
+def has_diverged(model: Model, start: Model | None = None) -> NDArray[np.bool_]:
+    """Whether the model, or each member, holds more values that are not finite than it did at the ``start``."""
     count = _count_non_finite(model)
-    return not count or count <= _count_non_finite(start)
+    return np.asarray(count > (_count_non_finite(start) if start and count.any() else 0))
 
 
 def _flat(losses: Sequence[Any]) -> Any:
-    return (losses.ravel() if isinstance(losses, np.ndarray) else np.concatenate(losses)).astype(float)
+    return (losses.reshape(-1, *losses.shape[2:]) if isinstance(losses, np.ndarray) else np.concatenate(losses)).astype(
+        float
+    )
 
 
-def _count_non_finite(model: Model) -> int:
-    def count(leaf: Any) -> int:
-        if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
-            return int((~jnp.isfinite(leaf)).sum())
-        return int(np.size(leaf) - np.count_nonzero(np.isfinite(np.asarray(leaf))))
+def _count_non_finite(model: Model) -> NDArray[np.intp]:
+    def count(leaf: Any) -> NDArray[np.intp]:
+        library = jnp if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable else np
+        wrong = ~library.isfinite(library.asarray(leaf))
+        return np.asarray(wrong.sum(tuple(range(bool(count_members(model)), wrong.ndim))) if wrong.any() else 0)
 
-    return sum(map(count, jax.tree.leaves((model.params, model.statistics))))
+    return np.asarray(sum(map(count, jax.tree.leaves((model.params, model.statistics)))))

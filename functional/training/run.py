@@ -3,14 +3,21 @@
 import math
 import warnings
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
 
 from functional.checkpoints.saving import snapshot_model
+from functional.core.signals import expand_mask
 from functional.model import Model
+from functional.model.ensembles import count_members
 from functional.parallel.layouts import Layout
 from functional.training.history import History
 
-_RISING = ("accuracy", "precision", "recall", "f1", "r2", "pearson", "auc")
+_RISING = ("accuracy", "precision", "recall", "f1", "r2", "pearson", "auc", "matthews", "bleu", "score")
 _FALLING = ("loss", "mse", "mae", "error")
 
 
@@ -21,19 +28,19 @@ class Criterion:
     monitor: str
     maximize: bool
 
-    def cost(self, figures: dict[str, float]) -> float:
-        """The figure, signed so that less is better. NaN is worst."""
+    def cost(self, figures: dict[str, float]) -> NDArray[np.float64]:
+        """The figure, or each member's, signed so that less is better. NaN is worst."""
         if self.monitor not in figures:
             raise ValueError(f"there is no figure {self.monitor!r} to monitor; an epoch has {list(figures)}")
-        value = figures[self.monitor]
-        return math.inf if math.isnan(value) else -value if self.maximize else value
+        value = np.asarray(figures[self.monitor], float)
+        return np.where(np.isnan(value), math.inf, -value if self.maximize else value)
 
 
 class Best(NamedTuple):
-    """The best model so far, and the index of its epoch in the history."""
+    """The best model so far, and the index of its epoch in the history; of an ensemble, each member's best."""
 
     model: Model
-    epoch: int
+    epoch: Any
     criterion: Criterion
 
 
@@ -59,7 +66,8 @@ class Run:
     """A run of `fit` in progress, as callbacks see it.
 
     Attributes:
-        history: The record so far, including what came before a resumption.
+        history: The record so far, including what came before a resumption. For an ensemble, each loss and figure
+            is a list with a value for each member.
         epochs: How many epochs the run is to have.
         batches_per_epoch: ``None`` if the data does not say.
         failure: In `Callback.on_end`, the error or interruption that ends the run, if any.
@@ -77,7 +85,8 @@ class Run:
         validates: bool = False,
     ) -> None:
         self.epochs, self.batches_per_epoch, self.layout, self.validates = epochs, batches_per_epoch, layout, validates
-        self.history, self.stopped = History(first_step=int(model.step)), False
+        self.history, self.stopped = History(first_step=int(np.max(model.step))), False
+        self.members, self.finished = count_members(model), np.zeros(np.shape(model.step), bool)
         self.criterion: Criterion | None = None
         self.failure: BaseException | None = None
         self.go_to(Mark(model))
@@ -130,10 +139,18 @@ class Run:
 
     def judge_epoch(self, model: Model) -> None:
         """Keep ``model`` if its epoch, the latest, is the best so far."""
-        if self.criterion is not None:
-            record = math.inf if self.best is None else self.criterion.cost(self.history.epochs[self.best.epoch])
-            if self.criterion.cost(self.history.epochs[-1]) < record:
-                self.best = Best(snapshot_model(model), self.position.epochs - 1, self.criterion)
+        if (criterion := self.criterion) is None:
+            return
+        epochs, latest = self.history.epochs, self.position.epochs - 1
+        kept, record = np.full(self.finished.shape, latest), np.full(self.finished.shape, math.inf)
+        for place in np.ndindex(kept.shape) if self.best else ():
+            kept[place] = np.asarray(self.best and self.best.epoch)[place]
+            record[place] = criterion.cost(epochs[kept[place]])[place]
+        better = (criterion.cost(epochs[-1]) < record) & ~self.finished
+        if better.any():
+            if self.best and not better.all():
+                model = jax.tree.map(lambda a, b: jnp.where(expand_mask(better, a.ndim), a, b), model, self.best.model)
+            self.best = Best(snapshot_model(model), np.where(better, latest, kept).tolist(), criterion)
 
     def mark(self) -> Mark:
         """The present point, safe from further training."""

@@ -1,7 +1,10 @@
 """Early stopping."""
 
 import math
+import warnings
 from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
 
 from functional.training.callbacks import Callback
 from functional.training.run import Run
@@ -10,6 +13,8 @@ from functional.training.run import Run
 @dataclass
 class EarlyStopping(Callback):
     """Ends the run when a figure has stopped improving, and makes `fit` return the best epoch's model.
+
+    An ensemble trains until that holds for every member, and each gets the best that it would have had alone.
 
     Attributes:
         monitor: A figure of `History.epochs`. By default ``val_loss``, or ``loss`` where there is no validation.
@@ -38,12 +43,16 @@ class EarlyStopping(Callback):
 
     def on_epoch(self, run: Run) -> None:
         assert run.criterion is not None
-        record, waited = math.inf, 0
+        monitor, patience = run.criterion.monitor, max(self.patience, 1)
+        record, waited, run.finished = (np.full(run.finished.shape, start) for start in (math.inf, 0, False))
         for figures in run.history.epochs:  # the history is all the state there is, so it survives a resumption
-            if run.criterion.monitor in figures:
-                cost = run.criterion.cost(figures)
-                record, waited = (cost, 0) if cost < record - self.min_delta else (record, waited + 1)
-        if waited >= max(self.patience, 1):
+            if monitor in figures:
+                run.finished |= (waited >= patience) & bool(run.members)
+                gained = (cost := run.criterion.cost(figures)) < record - self.min_delta
+                record, waited = np.where(gained, cost, record), np.where(gained, 0, waited + 1)
+        if (run.finished | (waited >= patience)).all():
+            if np.isnan(run.history.epochs[-1].get(monitor, 0)).all():
+                warnings.warn(f"training stops early because {monitor} is NaN", stacklevel=2)
             run.stop()
 
     def on_end(self, run: Run) -> None:

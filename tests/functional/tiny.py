@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import jax
@@ -68,3 +69,19 @@ def run_python(*arguments, devices=1):
         output = process.stdout.read()
     assert process.returncode == 0, output
     return output
+
+
+@contextmanager
+def compilations():
+    """The names of the programs that are compiled within."""
+    names = []
+
+    def listen(event, seconds, fun_name="", **details):
+        if event.endswith("jaxpr_to_mlir_module_duration"):
+            names.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield names
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)

@@ -123,6 +123,8 @@ class ReadsWords(ReadsTokens):
 class PaddedVectors(Layer):
     """Zeroes the padding of ``[batch, time, n]``. If no mask is given, the padding is the vectors that are all 0."""
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
         mask = (x != 0).any(-1).astype(x.dtype) if mask is None else mask

@@ -6,7 +6,7 @@ import numpy as np
 
 from functional import Examples, Model
 from functional.data.classes import has_independent_classes, likeliest
-from functional.data.port_sizes import classifies, labelled_outputs
+from functional.data.port_sizes import labelled_outputs
 from functional.data.preparation import classes_of, preparation_of
 from functional.graph.structure import port_of
 
@@ -56,12 +56,12 @@ def _chosen_classes(model: Model, name: str, scores: np.ndarray) -> np.ndarray |
     """The likeliest class for each row of ``scores`` ``[..., classes]``, or ``None`` if no one class stands for it."""
     port, names = port_of(model.graph, name), classes_of(model).get(name, ())
     several = scores.shape[-1] > 1 and has_independent_classes(port)
-    return likeliest(scores, names) if scores.ndim > 1 and (names or (classifies(port) and not several)) else None
+    return likeliest(scores, names) if scores.ndim > 1 and (names or (port.classifies and not several)) else None
 
 
 def _titles(model: Model, name: str, width: int) -> list[str]:
     port, names = port_of(model.graph, name), classes_of(model).get(name, ())
-    if names or classifies(port):
+    if names or port.classifies:
         every = [*names, *map(str, range(len(names), max(width, 2)))]
         return [f"p({each})" for each in every[-width:]]
     columns = preparation_of(model).label_columns

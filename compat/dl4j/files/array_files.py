@@ -20,7 +20,7 @@ from compat.common.sources import SourceFile
 from compat.dl4j.data.datasets import saved_kind
 from functional import Batch, Graph
 from functional.data.labels import Words, listed
-from functional.data.port_sizes import classifies, label_width, labelled_outputs, shaped
+from functional.data.port_sizes import label_width, labelled_outputs, shaped
 
 Arrays = dict[str, np.ndarray]
 
@@ -116,7 +116,7 @@ def _batch(arrays: Arrays, name: str, graph: Graph, chosen: list[str], labelled:
         if array is None:
             continue
         one_each = array.ndim and array.size == len(array)
-        if one_each and (array.dtype.kind in "US" or classifies(output) or (label_width(graph, output) or 1) > 1):
+        if one_each and (array.dtype.kind in "US" or output.classifies or (label_width(graph, output) or 1) > 1):
             batch.labels[output.name] = Words(array.ravel().astype(str).tolist(), lambda row: f"{name}, label {row}")
         else:
             batch.labels[output.name] = array

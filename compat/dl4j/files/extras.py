@@ -9,7 +9,6 @@ from compat.dl4j.files.objects import FOLDER, StoredObjects, read_object, write_
 from functional import Model, Reader
 from functional.checkpoints import codec
 from functional.data.labels import listed
-from functional.data.port_sizes import classifies
 from functional.data.preparation import nameable_outputs
 
 _CLASSES, _READER = f"{FOLDER}dl4jax-classes", "dl4jax-reader.json"
@@ -57,7 +56,7 @@ def with_listed_classes(model: Model) -> Model:
 
 def _listed_classes(model: Model) -> dict[str, tuple[str, ...]]:
     objects, found = model.attachment(StoredObjects), {}
-    for key, value in objects.data() if objects and any(map(classifies, nameable_outputs(model.graph))) else ():
+    for key, value in objects.data() if objects and any(x.classifies for x in nameable_outputs(model.graph)) else ():
         if isinstance(value, list) and all(isinstance(name, str) for name in value):
             try:
                 found[key] = model.with_classes(value).classes or ()

@@ -57,6 +57,8 @@ class NormalizedDense(layers.Dense):
 
     initial_gain: float = 1.0
 
+    keeps_examples_apart = True
+
     def init(self, key: Key, x: Spec) -> Params:
         return super().init(key, x) | {"gain": jnp.full(self.features, self.initial_gain, float)}
 
@@ -84,6 +86,8 @@ class IdColumn(functional.Layer):
     """Ids that come as one feature, ``[..., 1] -> [...]``. With ``rank`` axes they are left as they are."""
 
     rank: int
+
+    keeps_examples_apart = True
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
@@ -236,6 +240,8 @@ class PReLU(functional.Layer):
 
     shape: tuple[int, ...]
     weight_init: Initializer
+
+    keeps_examples_apart = True
 
     def init(self, key: Key, x: Spec) -> Params:
         return {"w": self.weight_init(key, self.shape)}

@@ -63,6 +63,8 @@ class Relayout(Layer):
 
     channels_first: bool
 
+    keeps_examples_apart = True
+
     def apply(self, params: Params, x: Array) -> Array:
         return jnp.moveaxis(x, 1, -1) if self.channels_first else jnp.moveaxis(x, -1, 1)
 

@@ -26,6 +26,8 @@ class Rearrange(Layer):
     axes: tuple[int, ...] | None = None
     shape: tuple[int, ...] | None = None
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
         y = jnp.moveaxis(x, -1, 1) if self.was_channels_first else x

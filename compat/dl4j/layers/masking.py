@@ -21,6 +21,8 @@ class PassingMask(Wrapper):
 
     withholds: bool = False
 
+    keeps_examples_apart = True
+
     @property
     def reads_only_the_past(self) -> bool:
         """Whether steps added at the end change nothing before them, and stay finite."""
@@ -78,6 +80,8 @@ class MaskedInOnePass(Wrapper):
 class MaskedForwardOnly(MaskedInOnePass):
     """An LSTM that is reset at masked steps, while its gradient flows on through them."""
 
+    keeps_examples_apart = True
+
     layer: layers.LSTM
 
     def step(self, params: Params, state: State, y: Array, now: Signal) -> tuple[State, Array]:
@@ -100,6 +104,8 @@ class MaskedForwardOnly(MaskedInOnePass):
 @dataclass(frozen=True)
 class MaskedBackwardOnly(MaskedInOnePass):
     """A simple RNN that carries its state through masked steps, while its gradient is as if they reset it."""
+
+    keeps_examples_apart = True
 
     @property
     def reads_only_the_past(self) -> bool:

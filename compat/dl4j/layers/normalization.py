@@ -25,6 +25,8 @@ from functional.core.layer import Params
 class LogStdBatchNorm(layers.BatchNorm):
     """Keeps the decimal logarithm of the deviation in place of the variance."""
 
+    keeps_examples_apart = True
+
     def store(self, mean: Array, var: Array) -> Params:
         return {"mean": mean, "log10stdev": jnp.log10(var) / 2}
 

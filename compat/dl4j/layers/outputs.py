@@ -43,6 +43,8 @@ class LossWrapper(Loss):
 
     loss: Loss
 
+    label_mask_decides = True
+
     @property
     def classifies(self) -> bool:  # type: ignore[override]
         return self.loss.classifies
@@ -228,6 +230,8 @@ class Cnn3DLossLayer(BaseLossLayer):
 @dataclass(frozen=True)
 class CenteredDense(layers.Dense):
     """A dense layer that also stores ``centers [features, n]``, one for each class."""
+
+    keeps_examples_apart = True
 
     def init(self, key: Key, x: Spec) -> Params:
         return super().init(key, x) | {"centers": jnp.zeros((self.features, x.features))}

@@ -61,6 +61,8 @@ class GateSlot(Slot):
 class GradientFromZeroState(Wrapper):
     """DL4J's defect in truncated BPTT: the backward pass runs the layer again from an empty state."""
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         y, statistics, final = self.layer.forward(params, statistics, carry, inputs, context)
         if carry is None or not context.training:
@@ -167,6 +169,8 @@ class NormalizedRNN(layers.SimpleRNN):
     """A simple RNN whose two products are each layer-normalised, and multiplied by their half of ``gain``."""
 
     initial_gain: float = 1.0
+
+    keeps_examples_apart = True
 
     def init(self, key: Key, x: Spec) -> Params:
         return super().init(key, x) | {"gain": jnp.full(2 * self.features, self.initial_gain, float)}

@@ -162,6 +162,7 @@ class Attention(functional.Layer):
     weights: tuple[tuple[str, tuple[int, ...], Initializer], ...]
 
     streamable = False
+    keeps_examples_apart = True
 
     def init(self, key: Key, *inputs: Spec) -> Params:
         keys = jax.random.split(key, len(self.weights))

@@ -185,6 +185,8 @@ class Distance(functional.Layer):
 
     eps: float
 
+    keeps_examples_apart = True
+
     def apply(self, params: Params, a: Array, b: Array) -> Array:
         return _floored_root(((a - b) ** 2).reshape(a.shape[0], -1).sum(1, keepdims=True), self.eps)
 
@@ -204,6 +206,8 @@ class UnitLength(functional.Layer):
 
     axes: tuple[int, ...] | None
     eps: float
+
+    keeps_examples_apart = True
 
     def apply(self, params: Params, x: Array) -> Array:
         return x / jnp.maximum(root((x * x).sum(self.axes or tuple(range(1, x.ndim)), keepdims=True)), self.eps)
@@ -310,6 +314,7 @@ class ReverseTime(functional.Layer):
     """Reverses time. Given a second input with a mask, it reverses the unmasked steps among themselves."""
 
     streamable = False
+    keeps_examples_apart = True
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         (x, passed), mask = inputs[0], inputs[1].mask if len(inputs) > 1 else None

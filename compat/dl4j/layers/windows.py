@@ -31,6 +31,8 @@ class RequireExactFit(functional.Layer):
     overhangs: tuple[int, ...]
     strides: tuple[int, ...]
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         axes = zip(inputs[0].value.shape[1:-1], self.overhangs, self.strides, strict=False)
         if any((size - overhang) % stride for size, overhang, stride in axes):

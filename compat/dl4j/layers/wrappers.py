@@ -158,6 +158,8 @@ class EachStep(Wrapper):
     DL4J lists the rows by example but their mask by step, so a mask zeroes other rows than it was meant to.
     """
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
         rows = Signal(x.reshape(-1, x.shape[-1]), None if mask is None else mask.T.ravel())
@@ -194,6 +196,8 @@ class MaskedByValue(Wrapper):
 
     value: float
     passes_mask: bool = False
+
+    keeps_examples_apart = True
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         x = inputs[0].value

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,6 +11,7 @@ from compat.dl4j.conf.configuration import LayerVertex, MultiLayerConfiguration,
 from compat.dl4j.networks.views import Gradient, Pair, Table, Vector, assign
 from compat.dl4j.parts.slots import Slot
 from functional.core.layer import Key
+from functional.core.programs import bounded_jit
 from functional.layers.autoencoders import Pretrainable, TiedWeights, VariationalAutoencoder
 from functional.training.pretraining import pretrainable_within
 
@@ -256,7 +256,7 @@ class NetworkLayer:
             return np.array(_compiled(function, layer, options, model.params[self._name], rows, model.key))
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+@partial(bounded_jit, static_argnums=(0, 1, 2))
 def _compiled(function: Any, layer: Any, options: tuple[Any, ...], *arguments: Any) -> object:
     return function(layer, *arguments, *options)
 

@@ -63,6 +63,8 @@ class ParallelWrapper:
         network._finish(
             model, trained.replace(epoch=model.epoch, attachments=model.attachments), history.loss, model.step
         )
+        if history.interrupted:
+            raise KeyboardInterrupt
         network._tell("onEpochEnd")
         network.incrementEpochCount()
 

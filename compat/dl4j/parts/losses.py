@@ -81,6 +81,8 @@ class RecordLoss(losses.Loss):
     source: Snapshot
     masks_input: bool = False
 
+    label_mask_decides = True
+
     @property
     def by_position(self) -> bool:
         return not isinstance(self.source.record, LossFMeasure)

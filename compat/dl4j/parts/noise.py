@@ -34,6 +34,8 @@ class InputNoise(Layer):
 
     source: Snapshot
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
         y = self.source.record.perturb(x, context).astype(x.dtype) if context.training else x
@@ -124,6 +126,8 @@ class NoisyWeights(Wrapper):
     noise: Snapshot
     names: tuple[str, ...]
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         for name in self.names if context.training else ():
             noisy = self.noise.record.perturb(params[name], context.child(name)).astype(params[name].dtype)
@@ -158,6 +162,8 @@ class RandomizedReLU(Layer):
 
     low: float
     high: float
+
+    keeps_examples_apart = True
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs

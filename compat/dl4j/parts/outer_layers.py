@@ -36,6 +36,8 @@ class Composed(Wrapper):
     before: tuple[Layer, ...] = ()
     after: tuple[Layer, ...] = ()
 
+    keeps_examples_apart = True
+
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         for index, layer in enumerate(self.before):
             inputs = layer.forward({}, {}, None, inputs, context.child(f"before{index}"))[:1]

@@ -208,6 +208,8 @@ class ZeroBorder(Layer):
     rows: int
     columns: int
 
+    keeps_examples_apart = True
+
     def apply(self, params: Params, x: Array) -> Array:
         return jnp.pad(x, ((0, 0), (self.rows,) * 2, (self.columns,) * 2, (0, 0)))
 
@@ -279,6 +281,8 @@ class CrossChannelNorm(Layer):
     size: int
     scale: float
     power: float
+
+    keeps_examples_apart = True
 
     def apply(self, params: Params, x: Array) -> Array:
         padding = ((0, 0),) * 3 + (((self.size - 1) // 2, self.size // 2),)

@@ -28,6 +28,8 @@ class Cost(Loss):
     reported: bool = True
     weighted: bool = False
 
+    label_mask_decides = True
+
     def rows(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Signal:
         """The cost of each row, ``[..., 1]``, and 0 in the padding."""
         z = fill_padding(z, labels.mask, 0.5)  # harmless under a logarithm

@@ -38,6 +38,8 @@ class Weighted(Layer):
 class Bias(Weighted):
     """``x + b``: ``[..., n] -> [..., n]``."""
 
+    keeps_examples_apart = True
+
     def apply(self, params: Params, x: Array) -> Array:
         return x + params["b"]
 
@@ -47,6 +49,8 @@ class ActivateRows(Layer):
     """``activation`` of the rows that are not padding, where a logarithm or a reciprocal would be infinite."""
 
     activation: Activation
+
+    keeps_examples_apart = True
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs
@@ -68,6 +72,8 @@ class ClipError(Layer):
     """Passes any signal on, and clamps each element of the batch-summed gradient that comes back."""
 
     threshold: float
+
+    keeps_examples_apart = True
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs

@@ -15,6 +15,7 @@ from compat.paddle.schema.draft import current
 from compat.paddle.v2.parameters import Parameters
 from compat.paddle.v2.topology import deserialize, network_of
 from functional import Context, Model, Signal
+from functional.core.programs import bounded_jit
 from functional.model.execution import run
 
 __all__ = ["Inference", "infer"]
@@ -91,7 +92,7 @@ def _rows(result: Result, field: str, signals: dict[str, Any]) -> Any:
     return np.array(value)
 
 
-@partial(jax.jit, static_argnums=2)
+@partial(bounded_jit, static_argnums=2)
 def _forward(model: Model, data: dict[str, Signal], nodes: tuple[str, ...]) -> dict[str, Signal]:
     context, wanted = Context(len(next(iter(data.values())).value)), dict.fromkeys(nodes)
     return run(model.graph, model.params, model.statistics, data, context, wanted, numerics=model.numerics).signals

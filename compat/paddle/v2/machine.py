@@ -15,6 +15,7 @@ from compat.paddle.lowering.models import Lowered
 from compat.paddle.lowering.storage import origin_of
 from functional import Model, Signal
 from functional.core.layer import Variables
+from functional.core.programs import bounded_jit
 from functional.data.batch import read_batch
 from functional.model.execution import run
 from functional.model.objective import data_loss, loss_nodes
@@ -109,20 +110,20 @@ def _score(
     return data_loss(graph, result.signals, feed.labels), (result.statistics, seen)
 
 
-@partial(jax.jit, static_argnums=2, donate_argnums=0)
+@partial(bounded_jit, static_argnums=2, donate_argnums=0)
 def _train(model: Model, data: Data, evaluators: Evaluators) -> tuple[Model, Array, object]:
     differentiated = jax.value_and_grad(_score, has_aux=True)
     (cost, (statistics, seen)), grads = differentiated(trainable_params(model), model, data, evaluators, True)
     return apply_gradients(model, grads, _size(data), statistics), cost, seen
 
 
-@partial(jax.jit, static_argnums=2)
+@partial(bounded_jit, static_argnums=2)
 def _test(model: Model, data: Data, evaluators: Evaluators) -> tuple[Array, object]:
     cost, (_, seen) = _score({}, model, data, evaluators, False)
     return cost, seen
 
 
-@jax.jit
+@bounded_jit
 def _gradients(model: Model, data: Data) -> dict[str, Variables]:
     grads = jax.grad(lambda params: _size(data) * _score(params, model, data, (), True)[0])(trainable_params(model))
     params, statistics = jax.tree.map(jax.numpy.zeros_like, (model.params, model.statistics))

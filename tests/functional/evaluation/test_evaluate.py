@@ -8,6 +8,7 @@ from sklearn import metrics
 import functional
 from functional import Batch, Graph, Input, Node, Output, evaluate
 from functional.activations import Sigmoid, Softmax
+from functional.layers import ElementWise, Embedding, GlobalPool, RepeatOverTime
 from functional.losses import BinaryCrossEntropy, CrossEntropy, Minimize, SquaredError
 
 
@@ -95,3 +96,56 @@ def test_metrics_are_means_over_the_examples_and_never_replace_a_figure():
     found = evaluate(model, Batch((np.ones((3, 1)), np.array([[1.0], [2], [9]]))), batch_size=2)
     assert found.figures() == pytest.approx({"loss": 1, "metric/loss": 4, "size": 4})
     assert "size 4" in repr(found)
+
+
+def test_several_labels_are_averaged_by_label(rng):
+    y = rng.integers(0, 2, (20, 3))
+    z = rng.normal(size=y.shape) + y - 0.5
+    model = passing(Sigmoid(), BinaryCrossEntropy(), shape=(3,)).with_classes(["news", "sport", "arts"])
+    found = evaluate(model, (z, y), metrics=[metrics.average_precision_score])
+    expected = metrics.precision_recall_fscore_support(y, z > 0, average="macro")[:3]
+    assert (found.precision, found.recall, found.f1) == pytest.approx(expected)
+    assert found.micro_f1 == pytest.approx(metrics.f1_score(y, z > 0, average="micro"))
+    assert found.subset_accuracy == metrics.accuracy_score(y, z > 0)
+    assert dict(found)["average_precision_score"] == pytest.approx(metrics.average_precision_score(y, z))
+    assert "sport" in repr(found)
+
+
+def test_metrics_by_name_and_by_function(rng):
+    z, y = rng.normal(size=(20, 3)), rng.integers(0, 3, 20)
+    model = passing(Softmax(), CrossEntropy(), shape=(3,)).with_classes(["cat", "$dog$", "eel"])
+    found = evaluate(model, (z, y), metrics={"mcc": "matthews", "kappa": metrics.cohen_kappa_score, "f1": "f1"})
+    assert list(dict(found)) == ["loss", "accuracy", "precision", "recall", "f1", "mcc", "kappa"]
+    expected = metrics.matthews_corrcoef(y, z.argmax(1)), metrics.cohen_kappa_score(y, z.argmax(1))
+    assert (found["mcc"], found.kappa) == pytest.approx(expected)
+    assert "as eel" in repr(found)
+    assert [label.get_text() for label in found.plot().axes[0].get_yticklabels()] == ["cat", r"\$dog\$", "eel"]
+
+
+def test_a_span_counts_only_if_it_is_whole():
+    tags = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+    actual = np.array([[1, 2, 0, 3], [4, 1, 1, -100]])  # PER LOC; LOC PER PER, as a new sentence begins a new span
+    predicted = np.array([[1, 2, 3, 4], [4, 1, 2, 2]])  # PER and a longer LOC; LOC and one long PER
+    model = passing(Softmax(), CrossEntropy(), shape=(None, 5)).with_classes(tags)
+    found = dict(evaluate(model, (np.eye(5)[predicted], actual)))
+    assert [found[f"span_{name}"] for name in ("precision", "recall", "f1")] == pytest.approx([2 / 4, 2 / 5, 4 / 9])
+
+
+def test_written_sequences_are_compared_with_their_labels():
+    """The model counts up from the start id 1 to the end id 7, whatever its source."""
+    ports = tuple(Input(name, (None,), ids=True, padding_id=0) for name in ("source", "target"))
+    nodes = (
+        Node("read", Embedding(8, 8), "source"),
+        Node("mean", GlobalPool("mean"), "read"),
+        Node("next", Embedding(8, 8), "target"),
+        Node("context", RepeatOverTime(), ("mean", "next")),
+        Node("sum", ElementWise("add"), ("next", "context")),
+    )
+    model = functional.init(Graph(ports, nodes, Output("sum", Softmax(), CrossEntropy())))
+    model = model.replace(params={"read": {"w": np.zeros((8, 8), "f")}, "next": {"w": np.eye(8, k=1, dtype="f")}})
+    labels = np.array([[2, 3, 4, 5, 6, 7], [2, 4, 5, 2, 7, 0]])
+    fed = np.hstack([[[1], [1]], labels[:, :-1]]) * (labels != 0)
+    batch, asked = Batch((fed[:, :1], fed), labels), ["word_error", "sequence_error", "bleu"]
+    found = evaluate(model.attach(functional.Decoding("target", 1, 7)), batch, metrics=asked)
+    assert (found.word_error, found.sequence_error) == (2 / 9, 1 / 2)
+    assert found.bleu == pytest.approx(100 * (8 / 10 * 5 / 8 * 3 / 6 * 2 / 4) ** 0.25)
