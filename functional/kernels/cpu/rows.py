@@ -10,16 +10,20 @@ from dataclasses import dataclass, replace
 import jax
 from jax import Array
 
-from functional.activations import Activation
+from functional.activations import Activation, Softmax
 from functional.core.layer import Carry, Context, Forward, Inputs, Params
-from functional.core.signals import Signal
+from functional.core.signals import Signal, masked
 from functional.graph import Graph
 from functional.kernels.cpu.indexing import has_fixed_shape
+from functional.kernels.cpu.native.cross_entropy import SoftmaxLoss
 from functional.kernels.cpu.native.dense import affine
+from functional.kernels.cpu.native.kernel import takes
 from functional.layers.dense import Dense
+from functional.losses import CrossEntropy
 
 Signals = Mapping[str, Signal]
 Scored = tuple[Graph, Signals, Signals]
+_FEWEST_CLASSES = 128  # for the native loss
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,17 @@ class TunedDense(Dense):
         return Signal(y.reshape(*x.value.shape[:2], -1), x.mask), statistics, carry
 
 
+@dataclass(frozen=True)
+class TunedCrossEntropy(CrossEntropy):
+    """The tuned twin of `CrossEntropy`."""
+
+    def __call__(self, z: Array, labels: Signal, activation: Activation, *extras: Signal) -> Array:
+        by_rows = z.ndim == 2 and labels.value.shape == z.shape and (labels.mask is None or labels.mask.ndim == 1)
+        if activation != Softmax() or not (by_rows and takes(z, labels.value) and z.shape[1] >= _FEWEST_CLASSES):
+            return super().__call__(z, labels, activation, *extras)
+        return masked(SoftmaxLoss()(z, labels.value), labels.mask)
+
+
 def losses_by_row(graph: Graph, signals: Signals, labels: Signals) -> Scored:
     """Arguments for ``data_loss`` that give the same loss."""
     ports, signals, labels = [], dict(signals), dict(labels)
@@ -54,7 +69,7 @@ def losses_by_row(graph: Graph, signals: Signals, labels: Signals) -> Scored:
                 signals[name], labels[name] = _rows(z), _rows(y)
                 if port.reduction == "examples":
                     port = replace(port, reduction="sum", weight=port.weight / len(z.value))
-        ports.append(port)
+        ports.append(replace(port, loss=TunedCrossEntropy()) if port.loss == CrossEntropy() else port)
     return replace(graph, outputs=tuple(ports)), signals, labels
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +13,10 @@ import numpy as np
 import pytest
 
 from functional import Context, Graph, Input, Node, Numerics, Output, Signal
-from functional.activations import GELU, Identity, ReLU, Tanh
+from functional.activations import GELU, Identity, ReLU, Softmax, Tanh
 from functional.graph.shapes import init_variables
 from functional.kernels.cpu.native import build, library
+from functional.kernels.cpu.rows import TunedCrossEntropy
 from functional.layers import (
     GRU,
     LSTM,
@@ -41,10 +43,13 @@ SANITIZED = "DL4JAX_TEST_SANITIZED"
 SANITIZED_WIDTH = build.Width("sanitized", 16)  # AVX-512's tiles, which the compiler cuts up to suit any processor
 
 
-def libraries():
-    if folder := os.environ.get(SANITIZED):
-        return [library.load(SANITIZED_WIDTH, build.library_path(SANITIZED_WIDTH, Path(folder)))]
-    return [library.load(width, build.library_path(width)) for width in library.usable_widths()]
+def each_library():
+    """Puts each in use in turn."""
+    folder = os.environ.get(SANITIZED)
+    for width in [SANITIZED_WIDTH] if folder else library.usable_widths():
+        found = library.load(width, build.library_path(width, Path(folder or build.FOLDER)))
+        with mock.patch.object(library, "library", return_value=found):
+            yield
 
 
 def assert_twins(rng, nodes, x, mask=None, carry=None, *, kernel):
@@ -74,10 +79,8 @@ def assert_twins(rng, nodes, x, mask=None, carry=None, *, kernel):
         )
 
     expected = outcome(Numerics("float64", tuned=False))
-    for found in libraries():
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(library, "library", lambda found=found: found)
-            jax.tree.map(assert_close, outcome(Numerics()), expected)
+    for _ in each_library():
+        jax.tree.map(assert_close, outcome(Numerics()), expected)
 
 
 @seeds(3, 36)
@@ -193,6 +196,20 @@ def test_attention(seed):
         nodes = [Node("short", Pool((1,), stride=3), "x"), Node("y", MultiHeadAttention(heads), ("x", "short"))]
     x, mask = rng.normal(size=(batch, steps, heads * size)), draw_mask(rng, MASKS[(seed + 2) % 3], batch, steps)
     assert_twins(rng, nodes, x, mask, kernel="attend_backward")
+
+
+@seeds(1, 4)
+def test_cross_entropy_of_many_classes(seed):
+    rng = np.random.default_rng(seed)
+    z = rng.normal((0, -500, 30, 0)[seed], (1, 5, 40, 0)[seed], (7, (131, 128, 1001, 140)[seed])).astype("float32")
+    labels = np.float32(rng.random(z.shape) * (rng.random(z.shape) < 0.02))
+    shifted = np.float64(z) - z.max(1, keepdims=True)
+    logs, weights = shifted - np.log(np.exp(shifted).sum(1, keepdims=True)), np.float32(rng.random(7))
+    slopes = weights[:, None] * (np.exp(logs) * labels.sum(1, keepdims=True) - labels)
+    for _ in each_library():
+        losses, pull_back = jax.vjp(lambda z: TunedCrossEntropy()(z, Signal(labels, weights), Softmax()), z)
+        np.testing.assert_allclose(losses, -weights * (labels * logs).sum(1), rtol=1e-5)
+        np.testing.assert_allclose(pull_back(np.ones(7, "float32"))[0], slopes, atol=2e-6)
 
 
 @pytest.mark.slow

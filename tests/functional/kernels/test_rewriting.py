@@ -96,6 +96,13 @@ def test_a_loss_by_rows_is_the_loss_by_sequences(rng, reduction):
     assert_same_step(model, functional.Batch(rng.normal(size=(5, 4, 2)), rng.integers(3, size=(5, 4)), mask))
 
 
+@pytest.mark.slow
+def test_a_loss_of_many_classes_is_the_plain_one(rng):
+    model = classifier(Input("x", (4, 2)), chain("x", {"out": Dense(131)}))
+    mask = rng.integers(3, size=(5, 4)) / 2
+    assert_same_step(model, functional.Batch(rng.normal(size=(5, 4, 2)), rng.integers(131, size=(5, 4)), mask))
+
+
 def test_an_error_names_the_layer_that_the_user_wrote():
     nodes = [Node("conv", IMAGE["conv"], "x", in_features=1), Node("out", Pool((2, 2)), "conv")]
     model = functional.init(Graph(Input("x"), nodes, Output("out")))
@@ -125,6 +132,7 @@ def test_the_kernels_know_every_option_of_the_layers_that_they_replace():
         Conv: "features kernel activation use_bias groups stride dilation padding mask_rule zero_masked",
         BatchNorm: "decay eps affine initial_scale initial_offset count_padding",
         GRU: "features activation gate reset_after on_padding reverse",
+        CrossEntropy: "",
         Dense: "features activation use_bias zero_masked",
         LayerNorm: "eps affine",
         MultiHeadAttention: "heads features head_size causal dropout use_bias",

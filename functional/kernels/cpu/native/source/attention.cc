@@ -52,8 +52,7 @@ void softmax(float* row, const float* mask, long count, long stride, float scale
     const Vector x = score(s);
     store(row + s, x), highest = x > highest ? x : highest;
   }
-  float top = highest[0];
-  for (int lane = 1; lane < LANES; lane++) top = std::max(top, highest[lane]);
+  const float top = greatest(highest);
   long s = 0;
   for (; s < count; s += LANES) {
     const Vector x = load(row + s), weight = x == -INFINITY ? Vector{} : exp(x - top);

@@ -19,10 +19,11 @@ inline void store(float* to, Vector x) { std::memcpy(to, &x, sizeof x); }
 
 inline void accumulate(float* to, Vector x) { store(to, load(to) + x); }
 
-// The same for at most `count` floats. The other lanes are 0.
-inline Vector load(const float* from, long count) {
+// The same for at most `count` floats. The other lanes are `fill`.
+inline Vector load(const float* from, long count, float fill = 0) {
   if (count >= LANES) return load(from);
-  float some[LANES] = {};
+  float some[LANES];
+  store(some, Vector{} + fill);
   std::memcpy(some, from, count * sizeof(float));
   return load(some);
 }
@@ -36,6 +37,12 @@ inline float total(Vector x) {
   float sum = 0;
   for (int lane = 0; lane < LANES; lane++) sum += x[lane];
   return sum;
+}
+
+inline float greatest(Vector x) {
+  float top = x[0];
+  for (int lane = 1; lane < LANES; lane++) top = x[lane] > top ? x[lane] : top;
+  return top;
 }
 
 // exp(x) = power * (1 + rest), where x = n log 2 + r, power = 2^n and rest = exp(r) - 1. It keeps NaN.
