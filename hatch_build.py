@@ -12,7 +12,7 @@ class NativeKernels(BuildHookInterface):
         native = runpy.run_path(str(Path(self.root, "functional/kernels/cpu/native/build.py")))
         try:
             libraries = native["build"]()
-        except native["BuildError"] as error:
+        except (native["BuildError"], OSError) as error:
             self.app.display_warning(f"dl4jax will run without its native kernels: {error}")
             return
         if version != "editable":  # which finds them where they are
