@@ -151,7 +151,7 @@ class ArrayBatches(Iterator[Batch]):
 
     def __init__(self, arrays: Batch, size: int, order: Any, shortest: int = 1) -> None:
         rest = len(order) % size
-        self._arrays, self._size, self._order = arrays, size, order
+        self.arrays, self._size, self._order = arrays, size, order
         self._last = size + rest if 0 < rest < shortest and len(order) > size else 0
         self.ends_with_one = rest == 1 < len(order) and not self._last
 
@@ -159,13 +159,18 @@ class ArrayBatches(Iterator[Batch]):
         rows = self._next_rows(self._last if len(self._order) == self._last else self._size)
         if not len(rows):
             raise StopIteration
-        return Batch(*({name: x[rows] if x.ndim else x for name, x in field.items()} for field in self._arrays))
+        return Batch(*({name: x[rows] if x.ndim else x for name, x in field.items()} for field in self.arrays))
+
+    def take_rows(self, most: int) -> np.ndarray:
+        """The rows of up to ``most`` whole batches, ``[batches, size]``, for the caller to gather."""
+        count = min(most, max(len(self._order) - self._last, 0) // self._size)
+        return np.reshape(self._next_rows(count * self._size), (count, self._size))
 
     def take_into(self, stack: Batch) -> int:
         """Gather as many whole batches as fit straight into ``stack``, ``[batches, size, ...]``. Returns how many."""
-        count = min(len(jax.tree.leaves(stack)[0]), max(len(self._order) - self._last, 0) // self._size)
-        rows = self._next_rows(count * self._size).reshape(count, self._size)
-        for stacked, field in zip(stack, self._arrays, strict=True) if count else ():
+        rows = self.take_rows(len(jax.tree.leaves(stack)[0]))
+        count = len(rows)
+        for stacked, field in zip(stack, self.arrays, strict=True) if count else ():
             for name, x in field.items():
                 if x.ndim and x.flags.c_contiguous:
                     x.take(rows, 0, stacked[name][:count], "clip")  # the default mode goes through a buffer

@@ -22,6 +22,7 @@ class Backend:
         twins: The tuned class of each plain layer that has one.
         losses: Rearranges the arguments of ``data_loss``.
         is_slow_in_a_loop: Whether a traced step must have a call of its own.
+        data_share: How much of the device's free memory `fit` may keep the training data in.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Backend:
     losses: Callable[..., rows.Scored] = lambda *scored: scored
     is_slow_in_a_loop: Callable[[ClosedJaxpr], bool] = lambda step: False
     compiler_options: Mapping[str, object] = field(default_factory=dict)
+    data_share: float = 0
 
     @lru_cache(maxsize=256)  # noqa: B019
     def tune(self, nodes: Nodes, wanted: tuple[str, ...]) -> Nodes:
@@ -44,7 +46,7 @@ _CPU_OPTIONS = {
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
 }
 CPU = Backend("CPU", rules.RULES, rules.TWINS, rows.losses_by_row, canonical.is_slow_in_a_loop, _CPU_OPTIONS)
-ACCELERATOR = Backend("accelerator", twins=gpu.TWINS)
+ACCELERATOR = Backend("accelerator", twins=gpu.TWINS, data_share=0.25)
 
 
 def backend() -> Backend:

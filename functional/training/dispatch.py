@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from functional.kernels.compiling import tuned_jit
 from functional.kernels.cpu.indexing import row, with_row
 from functional.model import Model
 from functional.model.step import train_batch
+from functional.training.resident import Resident
 
 # A call should be short enough for a lively progress bar and a prompt Ctrl-C. But each one asks the system for
 # its scratch memory afresh, so a heavy step still comes in a few at a time.
@@ -40,12 +42,16 @@ class Dispatcher:
     The count is an argument of the compiled loop, so the grouping changes no number and compiles nothing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, device: jax.Device) -> None:
         self._pace, self._wanted_next = 1, 0
-        self._stream = Lookahead(())
+        self._stream, self._resident = Lookahead(()), Resident(device)
 
     def chunks(self, batches: Iterable[Batch], limit: Callable[[], int | None] = lambda: None) -> Iterator[Chunk]:
         """``batches`` in chunks. ``limit`` says how many the next chunk may hold at most."""
+        if isinstance(batches, ArrayBatches) and self._resident.holds(batches.arrays):
+            capacity = _capacity(next(copy(batches)))
+            while len(rows := batches.take_rows(min(capacity, self._pace, limit() or capacity))):
+                yield Chunk(self._resident.gather(rows, capacity), len(rows))
         stream = self._stream = Lookahead(batches)
         while (first := stream.peek()) is not None:
             capacity, allowed = _capacity(first), limit()

@@ -49,7 +49,8 @@ class Trainer:
 
     def __init__(self, run: Run, start: Mark, accumulate: int = 1) -> None:
         self._run, self._start, self._torn = run, start.model, False
-        self.dispatcher: Any = MeshDispatcher(run.layout) if isinstance(run.layout, MeshLayout) else Dispatcher()
+        layout, device = run.layout, run.live_model.step.device
+        self.dispatcher: Any = MeshDispatcher(layout) if isinstance(layout, MeshLayout) else Dispatcher(device)
         if accumulate > 1:
             self.dispatcher = Accumulator(accumulate, run.layout)
         self._good: tuple[Mark, Any, int] = (start, None, 0)  # with the chunk after it, and how much of that is good

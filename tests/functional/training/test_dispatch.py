@@ -6,11 +6,13 @@ import pytest
 
 import functional
 from functional import Batch, Graph, Input
+from functional.core.devices import targeting
 from functional.data.sources import Lookahead
 from functional.kernels.cpu.canonical import is_slow_in_a_loop
 from functional.layers import Conv, Dense, Flatten
 from functional.losses import SquaredError
 from functional.optimizers import SGD
+from functional.training import resident
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +37,16 @@ def step_by_step(model, x, y):
 def test_arrays_are_gathered_in_blocks(model, arrays, layout):
     history = functional.fit(model, (layout(arrays[0]), arrays[1]), batch_size=2, shuffle=False)[1]
     np.testing.assert_allclose(history.loss, step_by_step(model, *arrays), rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize(("free", "uploads"), [(1 << 20, 1), (1000, 0)])
+def test_an_accelerator_keeps_arrays_that_fit_and_gathers_the_same_batches(model, arrays, monkeypatch, free, uploads):
+    expected, copies, gather = functional.fit(model, arrays, epochs=2, batch_size=2)[1].loss, {}, resident._gather
+    monkeypatch.setattr(resident, "free_bytes", lambda device: free)
+    monkeypatch.setattr(resident, "_gather", lambda copy, rows: gather(copies.setdefault(id(copy), copy), rows))
+    with targeting("gpu"):
+        np.testing.assert_allclose(functional.fit(model, arrays, epochs=2, batch_size=2)[1].loss, expected, rtol=1e-6)
+    assert len(copies) == uploads
 
 
 def test_an_iterator_may_reuse_its_buffers(model, arrays):

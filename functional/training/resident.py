@@ -1,0 +1,46 @@
+"""Training data that stays on an accelerator, so that only the numbers of a batch's rows travel to it."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from functional.core.programs import bounded_jit
+from functional.data.batch import Batch
+from functional.kernels import backend
+
+
+class Resident:
+    """A copy on ``device`` of the arrays last offered, if they fit the share of its memory that the back end allows."""
+
+    def __init__(self, device: jax.Device) -> None:
+        self._device = device
+        self._offered: Batch | None = None
+        self._copy: Batch | None = None
+
+    def holds(self, arrays: Batch) -> bool:
+        """Whether ``arrays`` are on the device, once they have been put there if they fit."""
+        if arrays is not self._offered:
+            self._offered, self._copy = arrays, None
+            if sum(x.nbytes for x in jax.tree.leaves(arrays)) < backend().data_share * free_bytes(self._device):
+                with jax.default_device(self._device):
+                    self._copy = jax.tree.map(jnp.asarray, arrays)
+        return self._copy is not None
+
+    def gather(self, rows: np.ndarray, capacity: int) -> Batch:
+        """The batches ``rows [batches, examples]``, stacked, and filled up to ``capacity`` with repeats."""
+        with jax.default_device(self._device):
+            stack: Batch = _gather(self._copy, np.resize(rows.astype("int32"), (capacity, *rows.shape[1:])))
+        return stack
+
+
+def free_bytes(device: jax.Device) -> int:
+    """0 for a device that does not say."""
+    memory = device.memory_stats() or {}
+    return int(memory.get("bytes_limit", 0) - memory.get("bytes_in_use", 0))
+
+
+@bounded_jit
+def _gather(arrays: Batch, rows: Array) -> Batch:
+    stack: Batch = jax.tree.map(lambda x: x[rows] if x.ndim else jnp.broadcast_to(x, len(rows)), arrays)
+    return stack
