@@ -40,6 +40,8 @@ from compat.dl4j.schema.enums import (
     WorkspaceMode,
 )
 from compat.dl4j.schema.records import FAMILIES
+from compat.dl4j.zoo import *  # noqa: F403
+from compat.dl4j.zoo import __all__ as _zoo
 
 for _module in iter_modules(layers.__path__):
     import_module(f"{layers.__name__}.{_module.name}")
@@ -74,4 +76,4 @@ __all__ = [
     "register",
     "to_model",
 ]
-__all__ += [*_data, *_networks, *_records]
+__all__ += [*_data, *_networks, *_records, *_zoo]

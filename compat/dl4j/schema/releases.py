@@ -95,6 +95,11 @@ class Release:
     truncates_variance_scaling: bool = True
     first_initialisers: bool = False
 
+    def precedes(self, other: str) -> bool:
+        """Whether it is older than the release named ``other``."""
+        order = list(_DIFFERENCES)
+        return order.index(self.name.partition("-legacy")[0]) > order.index(other.partition("-legacy")[0])
+
 
 # Newest first. Each row says how a release differs from the one above it.
 _DIFFERENCES: dict[str, dict[str, Any]] = {
@@ -209,6 +214,8 @@ NEWEST = Release()
 
 # The newest release that has each of these calls, oldest first.
 _LAST_WITH_CALL = {
+    "0.4-rc3.4": "batchSize",
+    "0.4-rc3.8": "constrainGradientToUnitNorm schedules",
     "0.9.1": (
         "learningRate biasLearningRate iterations regularization useRegularization momentum momentumAfter rho rmsDecay "
         "epsilon adamMeanDecay adamVarDecay learningRateDecayPolicy learningRateSchedule useDropConnect "

@@ -2,16 +2,14 @@
 
 import re
 
-import numpy as np
 import pytest
 
 from compat.dl4j.java.reading import read_network
+from tests.compat.dl4j.java.snippets import differences
 from tests.oracle.recordings import recordings
 
 CASES = [case for case in recordings(having="configuration.json") if not case.name.startswith("random")]
 
-UNWRITTEN = {"dataType": "FLOAT", "gainInit": 1.0, "gradientNormalizationThreshold": 1.0}
-"""What DL4J means where an older release, or a wrapped layer, writes nothing."""
 
 _BROKEN_TYPE = "DL4J mistakes the pooled type, and adds a preprocessor with which it cannot run"
 _UNREAD = "DL4J fills in a field that it never reads"
@@ -33,22 +31,6 @@ DIFFERENCES = {
     "beta7/sequenceBatchNorm": (r"inputPreProcessors\.[12]", _FOLDED),
 }
 """The only fields that differ, by case, and why."""
-
-
-def differences(ours, real, path=""):
-    if isinstance(ours, dict) and isinstance(real, dict):
-        for key in ours | real:
-            if key == "params":  # a set
-                assert sorted(ours[key]) == sorted(real[key])
-            elif key == "data":  # an array of 32-bit floats, written in fewer digits
-                np.testing.assert_array_equal(np.float32(ours[key]), np.float32(real[key]))
-            else:
-                yield from differences(*(each.get(key, UNWRITTEN.get(key)) for each in (ours, real)), f"{path}.{key}")
-    elif isinstance(ours, list) and isinstance(real, list) and len(ours) == len(real):
-        for index, pair in enumerate(zip(ours, real, strict=True)):
-            yield from differences(*pair, f"{path}.{index}")
-    elif ours != real:
-        yield path, ours, real
 
 
 @pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
