@@ -4,7 +4,7 @@ import warnings
 
 from compat.cli.options import AsJson, InputShapes, ModelOptions, input_shapes
 from compat.cli.output import print_json
-from compat.common.errors import ConversionWarning
+from compat.common.errors import ConversionWarning, warn
 
 
 def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJson = False) -> None:
@@ -15,6 +15,7 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
       dl4jax summary model.zip
       dl4jax summary Net.java --set 'iter.inputColumns()=77' --json
     """
+    from compat.dl4j.zoo.base import MissingWeights
     from functional.data.port_sizes import with_shapes
     from functional.data.preparation import describe_classes
     from functional.display.summaries import summary_rows
@@ -23,7 +24,13 @@ def summary(source: ModelOptions, input_shape: InputShapes = None, as_json: AsJs
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConversionWarning)
-        model = source.load()
+        try:
+            model = source.load()
+        except MissingWeights as error:  # a summary shows no weights, so it can do without them
+            if error.outline is None:
+                raise
+            warn(str(error))
+            model = error.outline()
     notes = list(dict.fromkeys(str(warning.message) for warning in caught))
     if shapes := input_shapes(input_shape, model):
         model = model.replace(graph=with_shapes(model.graph, shapes))

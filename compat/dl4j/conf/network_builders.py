@@ -41,6 +41,14 @@ class NetworkSettings(Settings, Optimization):
     convolutionMode: ConvolutionMode = ConvolutionMode.Truncate
     layer: Layer | None = None
     version: str | None = None
+    schedules: bool | None = None
+
+    def on_batchSize(self, size: int) -> None:
+        """The data's own batch size counts."""
+
+    def on_constrainGradientToUnitNorm(self, constrains: bool) -> None:
+        if constrains:
+            warn("constrainGradientToUnitNorm(true) is ignored: the updates keep their own lengths")
 
     def on_regularization(self, value: object) -> None:
         setattr(self, "useRegularization" if isinstance(value, bool) else "regularization", value)
@@ -52,6 +60,8 @@ class NetworkSettings(Settings, Optimization):
         if layer is not None:
             conf.layer = layer.clone()
             conf.layer.adopt(self.as_of(release), release)
+            if release.dialect == "damped" and not self.schedules:  # they had to be switched on
+                conf.layer.learningRateSchedule = conf.layer.momentumSchedule = None
             if release.flat_hyperparameters:
                 self._warn_of_lost_settings(layer, release)
         return conf

@@ -9,14 +9,14 @@ import numpy as np
 from compat.common.errors import ConversionError
 from compat.dl4j.java import library, natives
 from compat.dl4j.java.arithmetic import Float, Long, is_scalar, same, to_string
-from compat.dl4j.java.darknet import add_block
 from compat.dl4j.java.declarations import Class, Method, parameters_of
-from compat.dl4j.java.dl4j_calls import Building, attempt
+from compat.dl4j.java.dl4j_calls import attempt
 from compat.dl4j.java.effects import Effects
 from compat.dl4j.java.given import ABSENT
 from compat.dl4j.java.heap import CONTAINERS, MUTABLE, NATIVES, contents
 from compat.dl4j.java.machine import Running
 from compat.dl4j.java.syntax import Node, bare_type
+from compat.dl4j.java.transfers import Transfers
 from compat.dl4j.java.values import (
     Array,
     Causes,
@@ -36,6 +36,7 @@ from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.parts.losses import ILossFunction
 from compat.dl4j.schema.builders import RecordBuilder
 from compat.dl4j.schema.javalike import JavaEnum
+from compat.dl4j.zoo.darknet import add_block
 
 _ONLY_LOOKS = re.compile(
     r"(.*\.)?(print.*|assert.*|info|debug|warn(ing)?|error|trace|log|format|toString|valueOf|equals|append|write\w*"
@@ -54,7 +55,7 @@ class LombokBuilder:
     values: dict[str, Any] = field(default_factory=dict)
 
 
-class Calls(Building):
+class Calls(Transfers):
     """``demand`` is set while the arguments of a DL4J call are evaluated, since those are certain to be needed."""
 
     demand = False
@@ -83,8 +84,9 @@ class Calls(Building):
             return self._call_static_native(receiver, name, arguments, node)
         if isinstance(receiver, Closure):
             return self.call_closure(receiver, arguments, node)
-        if isinstance(receiver, Running) and (conf := self.call_running(receiver, name, node)) is not None:
-            return conf
+        receiver = self.restored(receiver, name, node) or receiver
+        if isinstance(receiver, Running) and (answer := self.call_running(receiver, name, arguments, node)) is not None:
+            return answer
         if receiver is None:
             raise ConversionError(f"{node['object'].brief[:60] if 'object' in node.fields else 'this'} is null here")
         try:
@@ -331,7 +333,7 @@ class Calls(Building):
             return replace(
                 joined([result, *arguments]) or result, candidates=receiver.candidates if name.startswith("get") else ()
             )
-        return result
+        return self.with_path(result, receiver, written, arguments)
 
     def unfollowed(self, node: Node) -> Causes:
         remedy = (

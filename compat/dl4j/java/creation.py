@@ -80,13 +80,8 @@ class Creation(Calls):
             return running
         if short == "ConvolutionLayerSetup" and arguments and isinstance(arguments[0], ListBuilder):
             return self.call_native(arguments[0], "cnnInputSize", arguments[1:], node)
-        if "TransferLearning." in name:
-            for network in self.networks_in(arguments):
-                network.notes.append(
-                    f"{node.place}: this is the network before TransferLearning, which is not followed"
-                )
         self.release(arguments, self.unfollowed(node), node, only_builders=True)
         text = node.brief if node.end - node.start < 120 else f"new {name}(…)"
         own = name.removesuffix(".Builder")
         hint = f"for a class of your own, give a Python stand-in instead: compat.dl4j.register({own!r}, ...)"
-        return missing(node, text, hint=hint)
+        return self.with_path(missing(node, text, hint=hint), None, short, arguments)

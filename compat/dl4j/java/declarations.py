@@ -97,8 +97,9 @@ class Class:
         if member.type in _METHODS and {"name", "body"} <= member.fields.keys():
             self.methods.append(Method(member, self))
         elif member.type in (*_FIELDS, "local_variable_declaration"):
-            is_static = "static" in modifiers(member) or member.type != "field_declaration"
-            for variable in variables_of(member):
+            is_declared_static = "static" in modifiers(member) or member.type != "field_declaration"
+            for variable in variables_of(member):  # damaged text may declare one twice
+                is_static = variable.name in self.static_names if variable.name in self.fields else is_declared_static
                 self.fields[variable.name] = variable
                 self.static_names |= {variable.name} if is_static else set()
                 self.initialisers[is_static].append(variable)

@@ -2,20 +2,25 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from compat.common.errors import ConversionError, ConversionWarning
-from compat.dl4j.conf.configuration import Document, MultiLayerConfiguration
+from compat.dl4j.conf.configuration import Document, MultiLayerConfiguration, NetworkOptions
 from compat.dl4j.conf.network_builders import Builder, NetworkBuilder
+from compat.dl4j.data.transform.cells import DataVecRecord
 from compat.dl4j.java import natives
 from compat.dl4j.java.declarations import Method
+from compat.dl4j.java.forwarding import Forwarding
 from compat.dl4j.java.heap import MUTABLE, NATIVES, contents
 from compat.dl4j.java.machine import Running, Task
 from compat.dl4j.java.networks import Network
 from compat.dl4j.java.objects import Objects
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Causes, Unknown, Why, fault, missing
+from compat.dl4j.parts.settings import Settings
 from compat.dl4j.schema.builders import RecordBuilder
+from compat.dl4j.zoo import ZooModel
 
 LOST_POOLING = "Builder(layers.PoolingType)"
 _LEADS_ON = ("list", "graphBuilder", "clone")
@@ -41,12 +46,14 @@ class Building(Objects):
         self.built_by: dict[int, list[Network]] = {}
         self.seed_doubts: dict[int, tuple[Node, Causes]] = {}
         self.global_type: Any = None
+        self.calls: set[str] = set()
         self.lost_builds: list[Network] = []
 
     def create_native(self, kind: type, arguments: list[Any], node: Node) -> Any:
         made = self.apply(node, arguments, lambda *given: natives.construct(kind, list(given), self.task.version))
-        if isinstance(made, Unknown) and issubclass(kind, RecordBuilder):
-            causes, made = made.causes, attempt(node, lambda: natives.construct(kind, [], None))
+        if isinstance(made, Unknown) and issubclass(kind, RecordBuilder | ZooModel):
+            blank = kind.hollow if issubclass(kind, Forwarding) else partial(natives.construct, kind, [], None)
+            causes, made = made.causes, attempt(node, blank)
             self.heap.spoil(made, causes)
         self.starts[id(self.heap.track(made).value)] = node
         self._hold(made, arguments)
@@ -71,12 +78,15 @@ class Building(Objects):
         if name == "build" and isinstance(receiver, Builder | NetworkBuilder) and not arguments:
             return self._build(receiver, node)
         reads = name.startswith(("get", "is", "to")) or name in ("build", "clone") or not isinstance(receiver, NATIVES)
+        reads |= isinstance(receiver, DataVecRecord | ZooModel) and not name.startswith("set")
         if reads and (causes := self.heap.spoilt(receiver)):
             return Unknown(causes, candidates=(receiver,) if name.startswith("get") else ())
         function = attempt(node, lambda: natives.method(receiver, name))
         result = function
         if not isinstance(function, Unknown):
             result = self.apply(node, arguments, lambda *given: function(*natives.in_role(name, list(given))))
+        if isinstance(draft := vars(receiver).get("draft"), Settings | NetworkOptions):
+            self.calls |= draft.calls
         if name in _LEADS_ON and is_builder:
             return self._lead_on(receiver, name, result, arguments)
         if reads:
@@ -172,6 +182,7 @@ class Building(Objects):
         owner = (frames[0] if frames else self.frame).kind.name
         network = self.networks[id(conf)] = Network(conf, site, site, tuple(frame.call for frame in frames))
         network.names = [owner, *(frame.method.name for frame in frames if frame.method and frame.method.name)]
+        network.calls = self.calls
         network.passes = {name: value for each in self.passes for name, value in each.items()}
         network.conditions = frozenset().union(*self.guards, *(each.causes for each in self.pending))
         self.heap.spoil(conf, causes)
@@ -192,7 +203,7 @@ class Building(Objects):
         found = (self.network_of(each) for each in contents(value) if isinstance(each, Document | Running))
         return [network for network in found if network is not None]
 
-    def call_running(self, running: Running, name: str, node: Node) -> Any:
+    def call_running(self, running: Running, name: str, arguments: list[Any], node: Node) -> Any:
         """The configuration, for the methods that return it; otherwise ``None``."""
         network = running.network
         if name in ("getLayerWiseConfigurations", "getConfiguration") and not network.sealed:

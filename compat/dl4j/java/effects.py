@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass, field
 
 from compat.dl4j.java.syntax import Node, type_name
+from compat.dl4j.zoo import __all__ as _zoo
 
-_STARTS_NETWORK = re.compile(r"(.*\.)?(NeuralNetConfiguration\.Builder|GraphBuilder)")
+_STARTS_NETWORK = re.compile(
+    r"(.*\.)?(NeuralNetConfiguration\.Builder|GraphBuilder|TransferLearning(\.Builder|Helper))"
+)
 _CHANGES = re.compile("(add|put|set|remove|clear|append|layer|input|sort).*")
 _DECLARES = ("variable_declarator", "formal_parameter", "enhanced_for_statement", "resource", "catch_formal_parameter")
 
@@ -66,8 +69,12 @@ def effects_of(code: Node) -> Effects:
 
 def _starts_network(name: str, node: Node) -> bool:
     if name == "Builder":
-        return b"NeuralNetConfiguration.Builder;" in node.source.data
-    return bool(_STARTS_NETWORK.fullmatch(name)) and "TransferLearning" not in name
+        return bool(re.search(rb"(NeuralNetConfiguration|TransferLearning)\.Builder(;|\n)", node.source.data))
+    return bool(_STARTS_NETWORK.fullmatch(name)) or _names_zoo_model(name, node)
+
+
+def _names_zoo_model(name: str, node: Node) -> bool:
+    return name in _zoo and b"deeplearning4j.zoo" in node.source.data
 
 
 def _note_name(effects: Effects, node: Node) -> None:
@@ -76,7 +83,8 @@ def _note_name(effects: Effects, node: Node) -> None:
     if node.role == "name" or parent.type in ("inferred_parameters", "method_reference") or node.role == "parameters":
         if parent.type in ("method_invocation", "method_reference"):
             effects.called.add(name)
-            effects.builds |= name == "graphBuilder"
+            is_zoo = name == "builder" and "object" in parent.fields and _names_zoo_model(parent["object"].text, node)
+            effects.builds |= name in ("graphBuilder", "initPretrained") or is_zoo
         elif parent.type in _DECLARES or node.role != "name":
             effects.declared.add(name)
         if parent.type != "method_reference":

@@ -26,6 +26,7 @@ from compat.dl4j.java.values import (
     joined,
     missing,
 )
+from compat.dl4j.schema.javalike import JavaEnum
 
 _CHAINED = ("method_invocation", "field_access")
 _LONGEST_KEY = 400
@@ -159,6 +160,7 @@ class Expressions(Creation):
             return len(owner)
         if isinstance(owner, Unknown) and owner.label is None:
             return Unknown(owner.causes)
+        owner = type(owner) if isinstance(owner, JavaEnum) and name.isupper() else owner  # as in TANH.SIGMOID
         if isinstance(owner, Class | LibraryClass | type) and (value := self._static_member(owner, name)) is not None:
             return value
         if isinstance(owner, type) and name.isupper() and hasattr(owner, "valueOf"):

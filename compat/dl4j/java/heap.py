@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from compat.dl4j.data.transform.cells import DataVecRecord
 from compat.dl4j.java.values import Causes, Cell, Instance, Unknown
 from compat.dl4j.schema.builders import RecordBuilder
 from compat.dl4j.schema.records import Record
@@ -81,7 +82,8 @@ class Heap:
         return found
 
     def spoil(self, value: object, causes: Causes) -> None:
-        if not causes <= self.track(value).causes:
+        """A schema or a transform cannot be changed once it is made, so it stays as it is."""
+        if not isinstance(value, DataVecRecord) and not causes <= self.track(value).causes:
             for each in self.holders(value):
                 each.causes |= causes
 

@@ -2,7 +2,7 @@
 
 The evaluator runs forwards, but passes over every loop and method until a configuration turns out to depend on it.
 What is passed over, or fails, leaves `Unknown` in all that it might have changed. The layers above this one are
-`Objects`, `Building`, `Calls`, `Creation`, `Expressions` and `Statements`.
+`Objects`, `Building`, `Transfers`, `Calls`, `Creation`, `Expressions` and `Statements`.
 """
 
 import re
@@ -23,6 +23,7 @@ from compat.dl4j.java.heap import MUTABLE, Heap, contents
 from compat.dl4j.java.networks import Network
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Causes, Cell, Frame, Instance, Jump, Unknown, joined, missing
+from functional import Model
 
 _GIVES_ANOTHER_EACH_TIME = re.compile(r"\.(next|read|poll|pop|random)\w*\([^()]*\)$")
 
@@ -33,11 +34,16 @@ class Exhausted(Exception):
 
 @dataclass
 class Task:
-    """What the runs over one file share. ``needed`` holds the loops and methods that may not be skipped."""
+    """What the runs over one file share.
+
+    ``needed`` holds the loops and methods that may not be skipped, and ``opened`` the saved models that were read.
+    """
 
     program: Program
     given: Given
     version: str | None = None
+    weights: object = None
+    opened: dict[object, Model] = field(default_factory=dict)
     needed: set[Node] = field(default_factory=set)
     enters_dead_branches: bool = False
     steps: int = 0

@@ -3,9 +3,10 @@
 import inspect
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
+import compat.dl4j.zoo as zoo
 from compat.common.errors import ConversionError
 from compat.dl4j.conf.configuration import (
     ComputationGraphConfiguration,
@@ -13,11 +14,23 @@ from compat.dl4j.conf.configuration import (
     NeuralNetConfiguration,
 )
 from compat.dl4j.conf.network_builders import Builder, GraphBuilder, ListBuilder
+from compat.dl4j.data import (
+    ColumnType,
+    ConditionOp,
+    DateTimeFieldType,
+    DateTimeZone,
+    MathFunction,
+    MathOp,
+    TransformProcess,
+)
+from compat.dl4j.data.transform.joda import FIELDS
+from compat.dl4j.data.transform.times import TimeUnit
 from compat.dl4j.java.arithmetic import Char
+from compat.dl4j.java.forwarding import forwarding
 from compat.dl4j.java.values import Closure, Instance
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.vertices import GraphVertex
-from compat.dl4j.networks import FineTuneConfiguration, InvocationType
+from compat.dl4j.networks import FineTuneConfiguration, InvocationType, TransferLearning, TransferLearningHelper
 from compat.dl4j.parts.activations import Activation
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.parts.losses import LossFunction, LossFunctions
@@ -27,16 +40,22 @@ from compat.dl4j.schema import enums
 from compat.dl4j.schema.builders import Buildable, RecordBuilder
 from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.schema.records import FAMILIES, INERT, Record
+from compat.dl4j.zoo import ZooModel
 
 _CAMEL_CASE = re.compile("[a-z][a-z0-9]*[A-Z][A-Za-z0-9]*|clone|variables")
 _STATIC = re.compile(
     "valueOf|values|fromString|fromJson|fromYaml|builder|feedForward|recurrent|convolutional(Flat|3D)?"
+    "|AND|OR|NOT|XOR|for(ID|OffsetHours(Minutes)?)"
 )
 _NAMED: tuple[type, ...] = (
     Activation, ComputationGraphConfiguration, FineTuneConfiguration, GraphBuilder, InputType, InvocationType,
     LossFunction, LossFunctions, MultiLayerConfiguration, NeuralNetConfiguration, Updater, WeightInit,
 )  # fmt: skip
 """What Java code can name besides the members of the families and the enums."""
+_OTHERS: tuple[type, ...] = (
+    ColumnType, ConditionOp, DateTimeFieldType, DateTimeZone, ListBuilder, MathFunction, MathOp, TimeUnit,
+    TransferLearning, TransferLearningHelper, TransformProcess, *(getattr(zoo, name) for name in zoo.__all__),
+)  # fmt: skip
 _OLD_NAMES = {"DataBuffer.Type": "DataType"}
 _CONSTANTS = {
     "Sgd": {"SGD_LR": "learningRate"},
@@ -57,7 +76,7 @@ def _exported() -> dict[str, type]:
         if isinstance(kind, type) and issubclass(kind, kinds) and kind.__module__.startswith("compat.dl4j.")
     }
     bases = {base.__name__: base for kind in classes.values() for base in kind.__mro__ if getattr(base, "family", "")}
-    return bases | classes | {"ListBuilder": ListBuilder}
+    return bases | classes | {kind.__name__: kind for kind in _OTHERS}
 
 
 def native_class(name: str) -> type | None:
@@ -73,6 +92,10 @@ def nested_class(kind: type, name: str) -> type | None:
     found = getattr(kind, name, None) if name[0].isupper() and name.isalnum() else None
     if isinstance(found, type) and issubclass(found, RecordBuilder | JavaEnum):
         return found
+    if isinstance(found, type) and name.endswith("Builder"):
+        return forwarding(found, f"{kind.__name__}.{name}")
+    if issubclass(kind, ZooModel) and name == f"{kind.__name__}Builder":
+        return kind.Builder
     shared = _exported().get(name) if name.endswith(("Mode", "Type", "Function")) else None  # old releases nest these
     return shared if shared and issubclass(shared, JavaEnum) else None
 
@@ -90,6 +113,8 @@ def constant(kind: type, name: str) -> Any:
     if issubclass(kind, JavaEnum):
         aliases = {"FLOAT16": "HALF"} if kind is enums.DataType else {}
         return next((member for member in kind if member.value == aliases.get(name, name)), None)
+    if kind in (TimeUnit, DateTimeZone, zoo.YOLO2) and name.isupper():
+        return getattr(kind, name, None)
     if not issubclass(kind, Record) or not name.startswith("DEFAULT_"):
         return None
     short = name.removeprefix("DEFAULT_")
@@ -101,6 +126,8 @@ def constant(kind: type, name: str) -> Any:
 def static_method(kind: type, name: str) -> Callable[..., Any] | None:
     if kind is WeightInit and name == "values":
         return lambda: [each for each in WeightInit if each.value not in ("NORMALIZED", "VI", "SIZE")]  # long retired
+    if kind is DateTimeFieldType and name in FIELDS:
+        return partial(DateTimeFieldType, name)
     found = getattr(kind, name, None) if _STATIC.fullmatch(name) else None
     return found if inspect.ismethod(found) else None
 
@@ -133,6 +160,12 @@ def construct(kind: type, arguments: list[Any], version: str | None) -> Any:
     if kind is Builder:
         builder = Builder(*arguments, version=version)
         return builder if arguments else builder.seed(0)  # DL4J takes the time; any seed is as faithful
+    if issubclass(kind, ZooModel):
+        model = kind(*arguments)
+        model.version = version or model.version or "0.9.1"  # only the old zoo has a constructor with no arguments
+        return model
+    if issubclass(kind, RecordBuilder) and issubclass(getattr(kind, "record", object), ZooModel):
+        return kind().version(version) if version else kind()
     if not issubclass(kind, Record | RecordBuilder) or kind in FAMILIES.values():
         raise ConversionError(f"{kind.__qualname__} cannot be created with new")
     return kind(*arguments)

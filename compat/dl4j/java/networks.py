@@ -2,14 +2,28 @@
 
 import re
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import Any
 
 from compat.common.errors import ConversionError, warn
 from compat.dl4j.java.given import Given
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Causes, Why
+from functional import Model
 
 _MOST_LISTED = 40
+
+
+class Standing(IntEnum):
+    """Of the networks that answer to a name, those that stand first are meant."""
+
+    OWN = auto()
+    LOST = auto()
+    """An edit of a saved network that is not at hand."""
+    BORROWED = auto()
+    """One of the zoo's, as it is."""
+    SUPERSEDED = auto()
+    """The source of an edit, or a part of a network."""
 
 
 @dataclass(eq=False)
@@ -29,6 +43,10 @@ class Network:
         notes: The warnings to give if it is chosen.
         handed_over: The configuration, its causes and the call, where it last went into code that cannot be followed.
         seed: The call that gave it a seed which is not known.
+        calls: The builder methods that its program used, which show the release.
+        basis: What its numbers come from, if they are not fresh.
+        kept: For each layer that has the numbers of a layer of ``basis``, that one's name. By default, all have.
+        lacks: The complaint about a pretrained file, where only its layers are known.
     """
 
     conf: Any
@@ -45,6 +63,16 @@ class Network:
     handed_over: tuple[Any, Causes, Node] | None = None
     is_single_layer: bool = False
     seed: Node | None = None
+    calls: set[str] = field(default_factory=set)
+    standing: Standing = Standing.OWN
+    basis: "Network | Model | None" = None
+    kept: dict[str, str] | None = None
+    lacks: str | None = None
+
+    @property
+    def is_restored(self) -> bool:
+        """Whether it goes back to a saved model."""
+        return self.basis.is_restored if isinstance(self.basis, Network) else bool(self.basis is not None or self.lacks)
 
     @property
     def skipped(self) -> set[Node]:
@@ -82,6 +110,8 @@ def choose(source: str, found: list[Network], name: str | int | None, given: Giv
     pinned = {key: given.values[key] for network in named for key in network.passes.keys() & given.unused}
     matches = _distinct([x for x in named if all(x.passes.get(key, value) == value for key, value in pinned.items())])
     given.used |= pinned.keys()
+    if not ordinal and matches:
+        matches = _foremost(source, matches, everything)
     if ordinal:
         matches = matches[int(ordinal) - 1 :][:1] if re.fullmatch("[1-9][0-9]{0,8}", ordinal) else []
     if len(matches) == 1:
@@ -99,6 +129,14 @@ def choose(source: str, found: list[Network], name: str | int | None, given: Giv
     raise ConversionError(
         "\n".join([f"{source} {problem}. Pick one with name=, or --name on the command line:", *rows])
     )
+
+
+def _foremost(source: str, matches: list[Network], everything: list[Network]) -> list[Network]:
+    best = min(network.standing for network in matches)
+    first = [network for network in matches if network.standing == best]
+    for other in (network for network in matches if best < network.standing < Standing.SUPERSEDED):
+        first[0].notes.append(f"{source} has another network too: name={_best_name(other, everything)[0]!r} picks it")
+    return first
 
 
 def _called(name: str, networks: list[Network]) -> list[Network]:

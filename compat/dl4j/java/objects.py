@@ -23,8 +23,9 @@ from compat.dl4j.java.values import (
     missing,
     syntax_fault,
 )
+from compat.dl4j.zoo import ZooModel
 
-_FRAMEWORK = re.compile(r"org\.(deeplearning4j|nd4j)\.(?!examples)")
+_FRAMEWORK = re.compile(r"org\.(deeplearning4j|nd4j|datavec)\.(?!examples)|org\.joda\.|java\.util\.concurrent\.")
 _INTERNALS = re.compile(r"org\.(nd4j\.(?!examples)|deeplearning4j\.(nn|util|optimize|datasets|eval|common|ui)\.)")
 """DL4J's own source is not read even where it is at hand, as it is round the zoo's models."""
 _LIBRARY = {*library.STATICS, *library.LISTS, *library.MAPS}
@@ -71,7 +72,10 @@ class Objects(Machine):
                 continue
             if found := self.program.sibling(unit, place, names[0]):
                 return self._nested(found, names[1:])
-        if native and not package:
+        is_elsewhere = (
+            native and issubclass(native, ZooModel) and unit.imports and not any(".zoo" in x for x in unit.wildcards)
+        )
+        if native and not package and not is_elsewhere:  # programs have a LeNet of their own, too
             return native
         if len(names) == 1 and names[0] in _LIBRARY:
             return LibraryClass(names[0])
@@ -119,8 +123,18 @@ class Objects(Machine):
         if cell in self.unsettled:
             self._settle(cell, *self.unsettled.pop(cell))
         if cell.name in self.given.replacing and cell in self.field_cells.get(cell.name, ()):
-            return super().read(Cell(cell.name, cell.type, Unknown(frozenset())))
-        return super().read(cell)
+            cell = Cell(cell.name, cell.type, Unknown(frozenset()))
+        value = super().read(cell)
+        return self._as_constant(value, cell) if type(value) is str and cell.type not in ("", "String") else value
+
+    def _as_constant(self, name: str, cell: Cell) -> object:
+        """The constant that the user gave by its name, where the variable holds one of the program's own enums."""
+        kind = self.find_type(cell.type)
+        if not isinstance(kind, Class) or not (names := [node["name"].text for node in kind.constants]):
+            return name
+        if (short := name.rpartition(".")[2]) not in names:
+            raise ConversionError(f"{cell.name} cannot be {name!r}: {kind.name} has {', '.join(names)}")
+        return self.statics_of(kind)[short].value
 
     def store(self, cell: Cell, value: object, node: Node) -> Any:
         if self.guards and cell in self.unsettled:  # the other branch keeps the value from before

@@ -1,19 +1,28 @@
 """From Java text to the configuration of one network."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 from compat.common.errors import ConversionError, warn
 from compat.dl4j.conf.configuration import MultiLayerConfiguration, NetworkConfiguration
+from compat.dl4j.java.candidates import last_with, rivals
 from compat.dl4j.java.declarations import Class, Method, Program, Unit, Variable
 from compat.dl4j.java.given import Given, request
 from compat.dl4j.java.machine import Exhausted, Task
 from compat.dl4j.java.networks import Network, choose
+from compat.dl4j.java.projects import Project, project_of
 from compat.dl4j.java.statements import Statements
 from compat.dl4j.java.values import Jump, Why, fault, syntax_fault
 from compat.dl4j.schema.releases import release_named
+
+_STARTS_ELSEWHERE = {
+    rb"KerasModelImport": "It imports a Keras model: save that with ModelSerializer, or open it in Keras 3",
+    rb"\bSameDiff\b": "It builds a SameDiff graph, which is not read: write it in JAX, or as a functional.Graph",
+    rb"ModelSerializer|ModelGuesser|\.load\(": "It seems to start from a saved model: load that file instead",
+}
 
 
 def read_configuration(
@@ -33,28 +42,50 @@ def read_network(
     version: str | None,
     *,
     wants_seed: bool = True,
+    weights: object = None,
 ) -> Network:
     """The chosen network of ``text``, which messages call ``source``. Its siblings are looked for beside ``path``."""
     if not isinstance(text, str):
         raise TypeError(f"expected Java source as a string, not {type(text).__name__}; compat.load reads files")
-    program, given = Program(text, source, path), Given(values)
-    task = Task(program, given, version and release_named(version).name)
-    try:
-        found = _search(task, name)
-        if unused := {key for key in given.unused if key.isidentifier()}:
-            given.replacing = unused - {key for network in found for key in network.passes}
-            found = _search(task, name) if given.replacing & _declared_names(program.main) else found
-    except Exhausted as error:
-        raise ConversionError(str(error)) from None
-    network = choose(source, found, name, given)
+    program = Program(text, source, path)
+    project = None if version or program.main.path is None else project_of(program.main.path)
+    release = release_named(version) if version else project and project.release
+    network, given = _chosen(Task(program, Given(values), release and release.name, weights), name)
+    if project and release and (last := last_with(network.calls)).precedes(release.name):
+        warn(f"{project.file} names DL4J {release.name}, but {source} has calls that ended with {last.name}")
+        release, (network, given) = None, _chosen(Task(program, Given(values), None, weights), name)
     _refuse_unless_known(source, network, given)
+    if release is None and not network.is_restored:
+        _warn_of_rivals(source, text, network, project)
     if network.seed is not None and wants_seed:
-        warn(f"{network.seed.place}: only the running program knew the seed, so it is 0; seed= gives another")
+        seed = network.conf.optimization.seed
+        warn(f"{network.seed.place}: only the running program knew the seed, so it is {seed}; seed= gives another")
     for note in dict.fromkeys(network.notes):
         warn(note)
     if unused := {key for key in given.unused if key not in "".join(text.split())}:
         warn(f"{source} does not mention {', '.join(sorted(unused))}, so the value given for it is ignored")
     return network
+
+
+def _chosen(task: Task, name: str | int | None) -> tuple[Network, Given]:
+    given, unit = task.given, task.program.main
+    try:
+        found = _search(task, name)
+        if unused := {key for key in given.unused if key.isidentifier()}:
+            given.replacing = unused - {key for network in found for key in network.passes}
+            found = _search(task, name) if given.replacing & _declared_names(unit) else found
+    except Exhausted as error:
+        raise ConversionError(str(error)) from None
+    return choose(unit.text.name, found, name, given), given
+
+
+def _warn_of_rivals(source: str, text: str, network: Network, project: Project | None) -> None:
+    if others := rivals(network.conf, network.calls, text):
+        reason = f"{project.file} names {' and '.join(project.versions)}" if project else "no build file names one"
+        warn(
+            f"the DL4J release of {source} is not settled: {reason}. It trains here as in {network.conf.release.name}; "
+            f"{' and '.join(others)} would train it differently. version= settles it"
+        )
 
 
 def _declared_names(unit: Unit) -> set[str]:
@@ -170,7 +201,5 @@ def _why_none(unit: Unit, builders: list[Method], stops: list[Jump]) -> str:
         return start.complaint(
             "no network comes of this: its builder must be made here, and reach build() after list() or graphBuilder()"
         )
-    hint = ""
-    if any(word in unit.text.data for word in (b"TransferLearning", b"ModelSerializer", b"initPretrained", b".load(")):
-        hint = ". It seems to start from a saved model: load that file instead"
-    return f"{source} builds no network: it has no `new NeuralNetConfiguration.Builder()`{hint}"
+    hint = next((remedy for mark, remedy in _STARTS_ELSEWHERE.items() if re.search(mark, unit.text.data)), "")
+    return f"{source} builds no network: it has no `new NeuralNetConfiguration.Builder()`{hint and f'. {hint}'}"

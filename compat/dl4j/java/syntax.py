@@ -8,10 +8,12 @@ from functools import cached_property
 import tree_sitter
 import tree_sitter_java
 
+from compat.common.errors import ConversionError
 from compat.dl4j.java.prose import without_prose
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_java.language())
 _ODD_SPACES = re.compile("[\0\x1a\xa0\u2000-\u200d\u2028\u2029\u202f\u2060\u3000\ufeff]")
+_CONFLICT = re.compile(r"^<{7}( .*)?\n(?s:.*?)^={7}$", re.MULTILINE)
 _QUOTED = 160
 
 
@@ -21,10 +23,17 @@ class Text:
     def __init__(self, text: str, name: str) -> None:
         self.name = name
         text = _ODD_SPACES.sub(" ", re.sub("\r\n?", "\n", text))
+        if conflict := _CONFLICT.search(text):
+            line = text.count("\n", 0, conflict.start()) + 1
+            raise ConversionError(f"{name}, line {line}: Git's conflict marks are still here. Finish the merge first")
+        self.root = self.read(text)
+
+    def read(self, text: str) -> "Node":
+        """The tree of ``text``, which is kept as ``data``."""
         tree = self._parse(text)
         if tree.root_node.has_error:
             tree = self._parse(without_prose(text))
-        self.root = self._copy(tree.walk())
+        return self._copy(tree.walk())
 
     @cached_property
     def line_starts(self) -> list[int]:

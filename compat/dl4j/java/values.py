@@ -24,7 +24,8 @@ class Why(Enum):
 class Cause:
     """One reason at one place. ``text`` is the name to ask for, or the complaint.
 
-    ``exact`` tells apart values of one text: ``sizes.get(0)`` and ``sizes.get(1)`` for ``sizes.get(i)``.
+    ``exact`` tells apart values of one text: ``sizes.get(0)`` and ``sizes.get(1)`` for ``sizes.get(i)``. ``path`` is
+    the file that the value names, or was restored from.
     """
 
     why: Why
@@ -32,6 +33,7 @@ class Cause:
     text: str = ""
     exact: str = ""
     hint: str = ""
+    path: str = ""
 
 
 Causes = frozenset[Cause]

@@ -8,6 +8,7 @@ from compat.dl4j.networks.early_stopping import (
     EarlyStoppingResult,
     EarlyStoppingTrainer,
 )
+from compat.dl4j.networks.featurizing import TransferLearningHelper
 from compat.dl4j.networks.fine_tuning import FineTuneConfiguration
 from compat.dl4j.networks.gradient_check import GradientCheckUtil
 from compat.dl4j.networks.keys import (
@@ -59,7 +60,7 @@ from compat.dl4j.networks.stopping_parts import (
     VAEReconErrorScoreCalculator,
     VAEReconProbScoreCalculator,
 )
-from compat.dl4j.networks.transfer import TransferLearning, TransferLearningHelper
+from compat.dl4j.networks.transfer import TransferLearning
 from compat.dl4j.networks.views import Gradient, Pair
 
 __all__ = [

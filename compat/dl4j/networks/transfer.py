@@ -1,29 +1,26 @@
 """Transfer learning. The builders edit a copy of the configuration, and `functional.edits` carries the numbers over."""
 
-from collections.abc import Callable, Collection, Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 from compat.common.errors import ConversionError
-from compat.dl4j.conf.configuration import ComputationGraphConfiguration, LayerVertex, NetworkConfiguration
+from compat.dl4j.conf.configuration import LayerVertex, MultiLayerConfiguration, NetworkConfiguration
 from compat.dl4j.conf.network_builders import GraphBuilder
-from compat.dl4j.data.datasets import DataSet, MultiDataSet
 from compat.dl4j.layers.base import FeedForwardLayer, Layer
 from compat.dl4j.layers.preprocessors import InputPreProcessor
-from compat.dl4j.layers.vertices import FrozenVertex, GraphVertex
-from compat.dl4j.layers.wrappers import FrozenLayer
-from compat.dl4j.networks.arguments import as_arrays
+from compat.dl4j.layers.vertices import GraphVertex
+from compat.dl4j.networks.featurizing import freeze_through
 from compat.dl4j.networks.fine_tuning import FineTuneConfiguration
 from compat.dl4j.networks.networks import ComputationGraph, MultiLayerNetwork, Network
 from compat.dl4j.parts.weights import Distribution, IWeightInit, WeightInitDistribution
+from functional import Model
 from functional.edits import carry_over
 from functional.model.preparing import inheriting
-from functional.model.update import overlay
 
-Kind = TypeVar("Kind", bound=Network)
 _RESET = ("iUpdater", "biasUpdater", "biasInit", "gainInit", "regularization", "regularizationBias")
 
 
-class _Builder:
+class Editor:
     """The source network is never changed. The new one has a fresh updater, and counts from 0."""
 
     def __init__(self, source: object, kind: type[Network]) -> None:
@@ -47,28 +44,55 @@ class _Builder:
         self._tuning.apply_to(conf)
         return conf
 
-    def _network(self, kind: type[Kind], conf: NetworkConfiguration, kept: Mapping[str, str]) -> Kind:
-        """A network of ``conf`` in which each layer of ``kept`` has the numbers of the source's layer of that name."""
-        network, old = kind(conf), self._source.model
+    def edited(self) -> tuple[NetworkConfiguration, dict[str, str]]:
+        """The new configuration, and for each layer that keeps its numbers, its name in the source."""
+        raise NotImplementedError
+
+    def build(self) -> Any:
+        conf, kept = self.edited()
+        network = (MultiLayerNetwork if isinstance(conf, MultiLayerConfiguration) else ComputationGraph)(conf)
         network._options = self._source._options
-        new = network.model
-        before = tuple({name: t[was] for name, was in kept.items() if was in t} for t in (old.params, old.statistics))
-        params, statistics = carry_over((before[0], before[1]), (new.params, new.statistics))
-        for name in kept:
-            if name in new.params and params[name] is new.params[name]:
-                raise ConversionError(
-                    f"layer {name!r} has changed its size: re-create it with nInReplace or nOutReplace"
-                )
-        params, statistics = new.numerics.cast((params, statistics))
-        fresh = [port.name for port in new.graph.outputs if port.name not in kept]
-        network._keep(inheriting(new.replace(params=params, statistics=statistics), old, fresh))
+        network._keep(with_numbers(network.model, self._source.model, kept))
         return network
+
+
+def with_numbers(new: Model, old: Model, kept: Mapping[str, str]) -> Model:
+    """``new``, in which each layer of ``kept`` has the numbers of the layer of that name in ``old``."""
+    before = tuple({name: t[was] for name, was in kept.items() if was in t} for t in (old.params, old.statistics))
+    params, statistics = carry_over((before[0], before[1]), (new.params, new.statistics))
+    for name in kept:
+        if name in new.params and params[name] is new.params[name]:
+            raise ConversionError(f"layer {name!r} has changed its size: re-create it with nInReplace or nOutReplace")
+    params, statistics = new.numerics.cast((params, statistics))
+    fresh = [port.name for port in new.graph.outputs if port.name not in kept]
+    return inheriting(new.replace(params=params, statistics=statistics), old, fresh)
+
+
+class _Outline(Network):
+    def init(self, parameters: object = None, cloneParametersArray: bool = True) -> None:
+        pass
+
+    def _counts(self) -> tuple[int, int]:
+        return 0, 0
+
+
+class _ListOutline(_Outline, MultiLayerNetwork):
+    pass
+
+
+class _GraphOutline(_Outline, ComputationGraph):
+    pass
+
+
+def outline_of(conf: NetworkConfiguration) -> Network:
+    """A network that never draws its parameters. It can be asked about its layers, and `Editor.edited`."""
+    return (_ListOutline if isinstance(conf, MultiLayerConfiguration) else _GraphOutline)(conf.clone())
 
 
 class TransferLearning:
     """Builds a new network from a trained one."""
 
-    class Builder(_Builder):
+    class Builder(Editor):
         """For a `MultiLayerNetwork`. Layers are named by their indices."""
 
         def __init__(self, source: MultiLayerNetwork) -> None:
@@ -112,7 +136,7 @@ class TransferLearning:
             self._preprocessors[layer] = InputPreProcessor.coerce(preprocessor)
             return self
 
-        def build(self) -> MultiLayerNetwork:
+        def edited(self) -> tuple[NetworkConfiguration, dict[str, str]]:
             conf, old_names = self._tuned_conf(), self._source._layer_names()
             fresh, count = self._resize([each.layer for each in conf.confs]), len(conf.confs) - self._removed
             conf.confs = [*conf.confs[:count], *(self._tuning.configure(layer, conf) for layer in self._added)]
@@ -124,9 +148,9 @@ class TransferLearning:
                 raise ValueError(f"there is no layer {self._frozen} to freeze; the new network has {len(conf.confs)}")
             if self._added and 0 not in conf.inputPreProcessors and (implied := conf.confs[0].layer.implied_type()):
                 conf.infer_types([implied], override=False)
-            _freeze(conf, conf.layer_names()[: self._frozen + 1])
+            freeze_through(conf, range(self._frozen + 1))
             names = conf.layer_names()
-            return self._network(MultiLayerNetwork, conf, {names[i]: old_names[i] for i in set(range(count)) - fresh})
+            return conf, {names[i]: old_names[i] for i in set(range(count)) - fresh}
 
         def _resize(self, layers: list[Layer]) -> set[int]:
             """Returns the indices of the layers that start afresh."""
@@ -141,7 +165,7 @@ class TransferLearning:
                     fresh.add(index + 1)
             return fresh
 
-    class GraphBuilder(_Builder):
+    class GraphBuilder(Editor):
         """For a `ComputationGraph`. The edits are made in the order of the calls, after the fine-tuning."""
 
         def __init__(self, source: ComputationGraph) -> None:
@@ -202,14 +226,14 @@ class TransferLearning:
         def setOutputs(self, *names: object) -> Self:
             return self._forward("setOutputs", *names)
 
-        def build(self) -> ComputationGraph:
+        def edited(self) -> tuple[NetworkConfiguration, dict[str, str]]:
             tuned = self._tuned_conf()
             self._graph, self._fresh = GraphBuilder(tuned, self._tuning.builder_for(tuned)), set[str]()
             for edit in self._edits:
                 edit()
             conf = self._graph.build()
-            _freeze(conf, _with_ancestors(conf, self._frozen))
-            return self._network(ComputationGraph, conf, {n: n for n in conf.vertices if n not in self._fresh})
+            freeze_through(conf, self._frozen)
+            return conf, {name: name for name in conf.vertices if name not in self._fresh}
 
         def _later(self, edit: Callable[..., object], *arguments: object) -> Self:
             self._edits.append(lambda: edit(*arguments))
@@ -245,71 +269,6 @@ class TransferLearning:
             self._add_layer(name, layer, present.preProcessor, *(inputs or ()))
 
 
-class TransferLearningHelper:
-    """Runs the frozen part of a network once, so that the rest can be trained on its results.
-
-    ``frozen`` is the last layer's index, or the names of vertices; they are frozen in ``network`` itself.
-    """
-
-    def __init__(self, network: Network, *frozen: Any) -> None:
-        conf, is_graph = network._counted_conf(), isinstance(network, ComputationGraph)
-        if frozen:
-            names = [network._layer_name(layer) if not is_graph else layer for layer in frozen]
-            _freeze(conf, _with_ancestors(conf, names))
-            network._reconfigure(conf)
-        steps = conf.declared_steps()
-        fixed = _with_ancestors(conf, [step.name for step in steps if _is_frozen(step.vertex)])
-        self._network, self._names = network, [step.name for step in steps if step.name not in fixed]
-        if not fixed or not self._names:
-            raise ValueError("the network must have both frozen layers and others")
-        read = {name for step in steps if step.name in self._names for name in step.inputs}
-        self._features = sorted(read - set(self._names))
-        if isinstance(network, MultiLayerNetwork):
-            self._unfrozen: Any = network.part(len(fixed))
-        else:
-            self._unfrozen = network._with_numbers_of(ComputationGraph, self._rest(conf.clone()), self._names)
-
-    def _rest(self, conf: ComputationGraphConfiguration) -> ComputationGraphConfiguration:
-        conf.vertices = {name: conf.vertices[name] for name in self._names}
-        conf.vertexInputs = {name: conf.vertexInputs[name] for name in self._names}
-        conf.networkOutputs = [name for name in conf.networkOutputs if name in self._names]
-        conf.networkInputs, conf.inputTypes, conf.topologicalOrderStr = self._features, None, None
-        return conf
-
-    def unfrozenMLN(self) -> Any:
-        """The part that is trained, as a network. Its inputs are the features, in the order of their names."""
-        return self._unfrozen
-
-    unfrozenGraph = unfrozenMLN
-
-    def featurize(self, data: DataSet | MultiDataSet) -> DataSet | MultiDataSet:
-        """``data`` with the frozen part's activations as its features."""
-        features, labels, masks, label_masks = data.batch
-        if any(mask is not None for mask in as_arrays(masks)):
-            raise ValueError("as in DL4J, features that have a mask cannot be featurized")
-        computed = [name for name in self._features if name in self._network._ports]
-        found = self._network._activations(features, False, computed)[0]
-        arrays = [found[name] for name in self._features]
-        if isinstance(data, MultiDataSet) or len(arrays) > 1:
-            return MultiDataSet(arrays, labels, None, label_masks)
-        return DataSet(arrays[0], labels, None, label_masks)
-
-    def fitFeaturized(self, data: object) -> None:
-        """Train the unfrozen part on featurized data, and copy its parameters into the whole network."""
-        self._unfrozen.fit(data)
-        whole, part = self._network.model, self._unfrozen.model
-        pairs = list(zip(self._names, (step.name for step in self._unfrozen._conf.declared_steps()), strict=True))
-        params, statistics = ({old: t[new] for old, new in pairs if new in t} for t in (part.params, part.statistics))
-        self._network._keep(
-            whole.replace(params=overlay(whole.params, params), statistics=overlay(whole.statistics, statistics))
-        )
-
-    def outputFromFeaturized(self, features: object) -> Any:
-        """The network's output; a list of them for a graph that is given a list."""
-        output = self._unfrozen.output(features)
-        return output[0] if isinstance(output, list) and not isinstance(features, list | tuple) else output
-
-
 def _scheme(given: object) -> IWeightInit:
     return WeightInitDistribution(given) if isinstance(given, Distribution) else IWeightInit.coerce(given)
 
@@ -319,27 +278,3 @@ def _resized(layer: Layer, name: object, field: str, size: int, scheme: IWeightI
         raise ValueError(f"layer {name!r} is a {type(layer).__name__}, whose {field} cannot be replaced")
     setattr(layer, field, size)
     layer.weightInitFn = scheme.clone()
-
-
-def _with_ancestors(conf: NetworkConfiguration, names: Collection[str]) -> set[str]:
-    steps = conf.topology().steps
-    if unknown := set(names) - {step.name for step in steps}:
-        raise ValueError(f"there is no vertex {min(unknown)!r} to freeze; they are {[step.name for step in steps]}")
-    found = set(names)
-    for step in reversed(steps):
-        found.update(step.inputs if step.name in found else ())
-    return found & {step.name for step in steps}
-
-
-def _is_frozen(vertex: GraphVertex) -> bool:
-    return isinstance(vertex, FrozenVertex) or isinstance(vertex.held_layer, FrozenLayer)
-
-
-def _freeze(conf: Any, names: Collection[str]) -> None:
-    for name, vertex, _ in conf.declared_steps():
-        if name not in names or _is_frozen(vertex):
-            continue
-        if isinstance(vertex, LayerVertex):
-            vertex.layerConf.layer = FrozenLayer(vertex.held_layer, layerName=vertex.held_layer.layerName)
-        else:
-            conf.vertices[name] = FrozenVertex(vertex)

@@ -18,6 +18,7 @@ from tests.compat.dl4j.java.snippets import END, START, dense, network, program,
 DIGITS = Path(__file__).parents[4] / "examples" / "DigitsCnn.java"
 TINY = """new NeuralNetConfiguration.Builder().seed(1).list()
     .layer(new OutputLayer.Builder().name("NAME").nIn(2).nOut(3).build()).build();"""
+MERGED = f"{'<' * 7} HEAD\nstatic int n = 8;\n{'=' * 7}\nstatic int n = 16;\n{'>' * 7} other"
 
 
 def read(path, **options):
@@ -109,6 +110,9 @@ def test_a_builder_class_is_completed_by_its_caller(tmp_path):
         ("Empty.java", "", "empty"),
         ("Other.java", "class Other { int x; }", "builds no network"),
         ("Saved.java", "class Saved { Object net = ModelSerializer.restoreMultiLayerNetwork(f); }", "saved model"),
+        ("Graph.java", "class Graph { SameDiff graph = SameDiff.create(); }", "a SameDiff graph"),
+        ("Merged.java", program(f"{network('n')};", MERGED), "Merged.java, line 2: Git's conflict marks"),
+        ("Twice.java", program(f"{network('n')};", "int n; static int n = ;"), "syntax error"),
         ("Half.java", program(START), "line 4: no network comes of this"),
         ("Cut.java", DIGITS.read_text()[:1900], "syntax error"),
         ("Net.kt", "val conf = NeuralNetConfiguration.Builder().list().build()", "Kotlin"),

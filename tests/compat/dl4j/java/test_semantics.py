@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from compat import ConversionWarning
+from compat import ConversionError, ConversionWarning
 from compat.dl4j import MapSchedule, RnnToCnnPreProcessor
 from compat.dl4j.java import read_configuration
 from tests.compat.dl4j.java.snippets import END, START, dense, network, program, widths
@@ -215,3 +215,26 @@ def test_the_network_s_weight_decay_is_inherited_as_each_release_does_it():
         assert penalties("", "M2.1") == ["WeightDecay", "WeightDecay"]
     assert penalties(".l1(0.2)", "M2.1") == ["L1Regularization", "WeightDecay"]
     assert penalties(".l1(0.2)", "beta7") == ["WeightDecay"]
+
+
+def test_a_constant_is_reached_through_another():
+    conf = read_configuration(network(3).replace(".list()", ".activation(Activation.TANH.SOFTSIGN).list()"))
+    assert type(conf.confs[0].layer.activationFn).__name__ == "ActivationSoftSign"
+
+
+@pytest.mark.parametrize("given", ["LARGE", "Size.LARGE"])
+def test_the_program_s_own_enum_is_given_by_name(given):
+    text = f"""enum Size {{ SMALL(2), LARGE(6); final int units; Size(int units) {{ this.units = units; }} }}
+    static Object configure(Size size) {{ return {network("size.units + size.ordinal()")}; }}"""
+    assert widths(text, values={"size": given}) == [7]
+    with pytest.raises(ConversionError, match="Size has SMALL, LARGE"):
+        widths(text, values={"size": "HUGE"})
+
+
+def test_the_calls_of_0_4():
+    settings = ".momentumAfter(Collections.singletonMap(3, 0.9)).updater(Updater.NESTEROVS).schedules(%s).list(1)"
+    on, off = (read_configuration(network(3).replace(".list()", settings % flag)) for flag in ("true", "false"))
+    assert on.release.name == "0.4-rc3.8"
+    assert [bool(conf.confs[0].layer.iUpdater.momentumISchedule) for conf in (on, off)] == [True, False]
+    with pytest.warns(ConversionWarning, match="constrainGradientToUnitNorm"):
+        assert widths(network(3).replace(".list()", ".batchSize(9).constrainGradientToUnitNorm(true).list(1)")) == [3]
