@@ -46,14 +46,14 @@ def images():
                 (kind := Path(folder, f"class {number % 4}")).mkdir(exist_ok=True)
                 Image.fromarray(rng.integers(256, size=(_SIDE, _SIDE, 3), dtype="uint8")).save(kind / f"{number}.jpg")
             made, command = count, [sys.executable, "-m", __spec__.name, folder]
-            peak = int(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+            peak = int(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout)
             whole = count * _SIDE**2 * 3 * 4
             rows.append({"Images": f"{count:,}", "As one array, MiB": whole >> 20, "Peak memory, MiB": peak >> 20})
     print_table(f"One epoch on a folder of {_SIDE} by {_SIDE} JPEGs, in a process of its own.", rows)
 
 
 def _peak_memory(folder):
-    layers = {"conv": functional.layers.Conv(8, (3, 3), strides=(2, 2)), "pool": functional.layers.GlobalPool()}
+    layers = {"conv": functional.layers.Conv(8, (3, 3), stride=(2, 2)), "pool": functional.layers.GlobalPool()}
     head = functional.activations.Softmax(), functional.losses.CrossEntropy()
     graph = functional.Graph.sequential(
         functional.Input("image", (_SIDE, _SIDE, 3)), layers | {"output": functional.layers.Dense(4)}, *head
