@@ -17,6 +17,7 @@ from functional.core.layer import Layer
 from functional.data.batch import Batch
 from functional.graph import Graph
 from functional.graph.ports import Input, Port
+from functional.layers.crf import PathLikelihood
 
 _SHORTEST = 16
 _STEP_BY_STEP = (layers.Dense, layers.Embedding, layers.Activate, layers.ApplyMask, layers.StopGradient)
@@ -45,8 +46,8 @@ def padding_is_harmless(graph: Graph) -> bool:
     ports = [port for port in graph.inputs if _may_vary(port)]
     if any(port.shape is None or len(port.shape) != 2 - port.ids for port in ports):
         return False
-    sequences = _trace(graph, tuple(port.name for port in ports), _all_nodes(graph))[0]
-    return bool(sequences) and _losses_ignore_padding(graph, sequences.keys())
+    sequences, lost = _trace(graph, tuple(port.name for port in ports), _output_nodes(graph))
+    return bool(sequences) and not lost and _losses_ignore_padding(graph, sequences.keys())
 
 
 def lengthened(graph: Graph, dtype: str, batch: Batch, wanted: tuple[str, ...]) -> tuple[Batch, dict[str, int]]:
@@ -68,7 +69,7 @@ def lengthened(graph: Graph, dtype: str, batch: Batch, wanted: tuple[str, ...]) 
 
 
 def _pad_batch(graph: Graph, dtype: str, batch: Batch) -> Batch:
-    padded, added = lengthened(graph, dtype, batch, _all_nodes(graph))
+    padded, added = lengthened(graph, dtype, batch, _output_nodes(graph))
     if any(mask.ndim != 2 for mask in batch.label_mask.values()) or not _losses_ignore_padding(graph, added.keys()):
         return batch
     for output in graph.outputs:
@@ -82,15 +83,15 @@ def _pad_batch(graph: Graph, dtype: str, batch: Batch) -> Batch:
     return padded
 
 
-def _all_nodes(graph: Graph) -> tuple[str, ...]:
-    return tuple(node.name for node in graph.nodes)
+def _output_nodes(graph: Graph) -> tuple[str, ...]:
+    return tuple(name for port in graph.outputs for name in (port.name, *port.extras))
 
 
 def _losses_ignore_padding(graph: Graph, growing: Set[str]) -> bool:
     return all(
         growing.isdisjoint(port.extras) and (port.name not in growing or (port.takes_labels and port.loss.by_position))
         for port in graph.outputs
-        if port.loss is not None
+        if port.loss is not None and type(port.loss) is not PathLikelihood
     )
 
 
@@ -138,6 +139,10 @@ def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:
         return _Sequence(inputs[1].source)
     if first is None or not all(inputs):
         raise _UnprovenError
+    if kind is layers.CRF:
+        return None if layer.gives == "transitions" else _Sequence(first.source, zeroed=True)
+    if (kind is layers.DotAttention and len(inputs) == 3) or (kind is layers.OverTime and _only_attends(layer)):
+        return _Sequence(first.source)
     if kind is layers.FinalState and _after(layer.layer, inputs):
         return None
     if kind in (layers.FirstStep, layers.LastStep) or (kind is layers.GlobalPool and layer.axes in (None, (1,))):
@@ -158,6 +163,15 @@ def _after(layer: Any, inputs: list[_Sequence | None]) -> _Sequence | None:
     if kind in _STEP_BY_STEP or joins or (kind is layers.BatchNorm and not layer.count_padding):
         return _Sequence(first.source, zeroed=layer.zero_masked)
     raise _UnprovenError
+
+
+def _only_attends(layer: layers.OverTime) -> bool:
+    """Whether it steps forward along its first input, and reads the others only as the keys and values of attention."""
+    statics, step = set(layer.statics), layer.step
+    attends = {node.name for node in step.nodes if type(node.layer) is layers.DotAttention and len(node.inputs) == 3}
+    read = {name for node in step.nodes for name in node.inputs[: 1 if node.name in attends else None]}
+    read |= {port.name for port in step.outputs} | {memory.source for memory in layer.memories}
+    return bool(attends) and statics == set(layer.input_names[1:]) and statics.isdisjoint(read) and not layer.reverse
 
 
 def _is_recurrent(layer: Layer, *, backwards: bool) -> bool:

@@ -17,6 +17,7 @@ from functional.core.programs import bounded_jit
 from functional.core.signals import Signal, expand_mask
 from functional.core.static import Static
 from functional.data.batch import Batch, read_batch
+from functional.data.buckets import lengthened
 from functional.data.steps import Reader, Writer
 from functional.generation.search import Paths, beam_search, follow
 from functional.graph import Graph, Node
@@ -147,6 +148,11 @@ def _as_ids(model: Model, given: Any, mask: Any, prompted: str | None = None) ->
         raise ValueError("a mask goes with arrays, and the start of an encoder-decoder's answer is given as ids")
     examples = read_examples(model, given)
     batch = examples.take(np.arange(examples.count), None)
+    graph, absent = model.graph, np.ones((examples.count, 1), "int32")
+    if all(port.ids and port.padding_id is not None for port in graph.inputs):  # so that few lengths are compiled
+        whole = Batch({port.name: absent for port in graph.inputs} | batch.inputs, {}, batch.input_mask, {})
+        longer = lengthened(graph, "float32", whole, (graph.outputs[0].name,))[0]
+        batch = Batch({name: longer.inputs[name] for name in batch.inputs}, input_mask=longer.input_mask)
     return (batch.inputs[prompted], batch.input_mask.get(prompted)) if prompted else (batch.inputs, batch.input_mask)
 
 

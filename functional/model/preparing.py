@@ -125,8 +125,7 @@ def for_evaluation(model: "Model", data: Any) -> tuple["Model", Any]:
 
 def trained_through(model: "Model", data: Any) -> "Model":
     """``model`` with what its steps learn from being used on one of many batches. That cannot show all the classes."""
-    batch = _as_raw_batch(model, data)
-    if batch is None or not is_raw(model, batch.inputs):
+    if (batch := _as_raw_batch(model, data)) is None or not is_raw(model, batch.inputs):
         return model
     return _keeping(model, read_examples(model, batch.inputs, labelled=batch.labels is None))
 

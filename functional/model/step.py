@@ -16,7 +16,7 @@ from functional.kernels.compiling import tuned_jit
 from functional.model.ensembles import count_members, each_member
 from functional.model.model import Model
 from functional.model.objective import loss_nodes
-from functional.model.preparing import as_arrays
+from functional.model.preparing import as_arrays, trained_through
 from functional.model.procedures import Standard
 from functional.model.settings import Settings, lift, with_settings
 from functional.model.update import score
@@ -29,6 +29,7 @@ def train_step(model: Model, batch: Batch | tuple[Any, Any]) -> tuple[Model, Arr
     the loss is their mean. An ensemble has one for each member.
     """
     with model.numerics.scope(model.params, batch):
+        model = trained_through(model, batch)
         trained, mean = _train_step(bare(model), check_batch(model, batch))
     return dressed(trained, model), mean
 

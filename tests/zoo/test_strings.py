@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import functional
 import zoo
 from functional import PreparationWarning
+from functional.data.buckets import padding_is_harmless
+from functional.model.step import check_batch, length_padding
 
 TEXTS = ["Who wrote it?", "Where is Oslo?", "Who is she?", "Where was it made?"]
 NAMES = ["person", "Place", "person", "Place"]
@@ -128,6 +130,33 @@ def test_seq2seq_gives_back_case_and_spacing(tmp_path):
     assert written.texts == zoo.decode(written.ids, model) == pairs[1]
     assert functional.generate(model, "one", beam_width=2, n_best=2).texts[0][0] == "Eins!"
     assert functional.evaluate(model, pairs).accuracy == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"architecture": "bilstm", "tagger": True, "crf": True},
+        {"architecture": "seq2seq", "attention": True, "target_vocabulary": zoo.Vocabulary(("a", "b"))},
+    ],
+)
+def test_paths_and_attention_are_padded_to_few_lengths_with_no_change(options, rng):
+    model = zoo.init(6, 0, vocab_size=20, embedding_size=2, hidden_size=2, **options).with_numerics(tuned=False)
+    model = model.replace(params=jax.tree.map(lambda x: rng.normal(size=x.shape).astype("f4"), model.params))
+    labels = [[1, 4, 2], [5]] if "crf" in options else ["a b a", "b"]
+    batch = check_batch(model.attach(zoo.HashedWords(20)), (["x y z", "x"], labels))
+    padded = length_padding(model)(batch)
+    assert padding_is_harmless(model.graph)
+    assert {x.shape[1] for x in padded.inputs.values()} == {16}
+    assert functional.loss(model, padded, training=False) == pytest.approx(
+        float(functional.loss(model, batch, training=False)), rel=1e-5
+    )
+
+
+def test_steps_and_streams_of_strings_count_as_training_through_the_vocabulary(fresh):
+    named = fresh.with_classes(["Place", "person"])
+    for model in (functional.train_step(named, (TEXTS, NAMES))[0], functional.fit(named, iter([(TEXTS, NAMES)]))[0]):
+        assert model.attachment(functional.Reader) == zoo.HashedWords(500)
 
 
 def test_targets_are_encoded_by_their_own_vocabulary():
