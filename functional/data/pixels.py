@@ -54,7 +54,7 @@ def decode_image(source: ImageSource, *, alpha: bool = False, deep_colour: bool 
 def to_grey(pixels: Pixels) -> Pixels:
     """One channel, from red, green and blue."""
     if pixels.dtype.kind == "f":
-        return np.asarray(pixels[..., :3] @ np.float32([[0.299], [0.587], [0.114]]))
+        return np.asarray(pixels[..., :3] @ np.array([[0.299], [0.587], [0.114]], np.float32))
     return np.asarray((pixels[..., :3] @ _LUMA[:, None] + (1 << 14)) >> 15, pixels.dtype)
 
 

@@ -152,7 +152,7 @@ def holds_series(raw: object) -> bool:
     if not all(isinstance(item, os.PathLike) for item in given):
         return given is raw and all(map(is_frame, given))
     files = [file for path in as_files(given) for file in (list_files(path) if path.is_dir() else [path])]
-    is_several = given is raw or Path(given[0]).is_dir()
+    is_several = given is raw or as_files(given)[0].is_dir()
     return is_several and 2 * sum(file.suffix.lower() in TABLE_ENDINGS for file in files) > len(files)
 
 

@@ -1,9 +1,10 @@
 """Where arrays enter and leave a graph, and the layout that they have outside it."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from functional.activations import Activation, Identity, Sigmoid, Softmax
@@ -11,6 +12,9 @@ from functional.core.scaling import Scaling
 from functional.core.signals import Signal
 from functional.core.static import Static, require_choice
 from functional.losses import Loss, LossFunction, as_loss
+
+Size = TypeVar("Size", bound=int | None)
+Values = TypeVar("Values", Array, np.ndarray)
 
 _SPATIAL_AXES = {0: (), 1: ("time",), 2: ("height", "width"), 3: ("depth", "height", "width")}
 
@@ -39,7 +43,7 @@ class Port(Static):
         features = () if ids else ("channels" if count > 1 else "features",)
         return ("batch", *features, *spatial) if self.channels_first else ("batch", *spatial, *features)
 
-    def inner_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+    def inner_shape(self, shape: tuple[Size, ...]) -> tuple[Size, ...]:
         """The channels-last shape of a float array that has ``shape`` outside."""
         return (shape[0], *shape[2:], shape[1]) if self.channels_first and len(shape) > 2 else shape
 
@@ -69,7 +73,7 @@ class Port(Static):
         reverted: Array = self.scaling.revert(self.write(value)).astype(value.dtype)
         return reverted.transpose(self.inner_shape(tuple(range(value.ndim))))
 
-    def write(self, value: Array) -> Array:
+    def write(self, value: Values) -> Values:
         """A channels-last array in the user's layout."""
         return value.transpose(self.outer_shape(tuple(range(value.ndim))))
 

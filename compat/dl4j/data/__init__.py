@@ -65,6 +65,7 @@ from compat.dl4j.data.text.vectorizers import (
     TfidfVectorizer,
 )
 from compat.dl4j.data.text.vectors import WordVectors, WordVectorSerializer
+from compat.dl4j.data.transform.analysis import AnalyzeLocal, Normalize
 from compat.dl4j.data.transform.arithmetic import MathFunction, MathOp
 from compat.dl4j.data.transform.conditions import ConditionOp
 from compat.dl4j.data.transform.joda import DateTimeFieldType, DateTimeZone
@@ -80,6 +81,7 @@ from compat.dl4j.data.transform.times import TimeUnit
 __all__ = [
     "ROC",
     "AlignmentMode",
+    "AnalyzeLocal",
     "BagOfWordsVectorizer",
     "BalancedPathFilter",
     "BasicLineIterator",
@@ -122,6 +124,7 @@ __all__ = [
     "MultiNormalizerStandardize",
     "NGramTokenizerFactory",
     "NativeImageLoader",
+    "Normalize",
     "NormalizerMinMaxScaler",
     "NormalizerSerializer",
     "NormalizerStandardize",

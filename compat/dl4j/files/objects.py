@@ -45,10 +45,11 @@ class StoredObjects(Static):
 
 def read_object(content: bytes) -> Any:
     """Text, a number or a truth, or lists and maps of those."""
-    import javaobj.v2
+    from javaobj.v2.beans import JavaString
+    from javaobj.v2.main import loads
 
     try:
-        parsed = javaobj.v2.loads(content)
+        parsed = loads(content)
     except Exception as error:  # the parser raises whatever a damaged stream leads it to
         raise ConversionError(f"it is not a serialised Java object that can be read ({str(error)[:100]})") from error
     budget = iter(range(100 * len(content)))  # shared references could make a small stream unfold without bound
@@ -58,7 +59,7 @@ def read_object(content: bytes) -> Any:
         if next(budget, None) is None:
             raise ConversionError("it repeats its parts too often")
         value = _unwrapped(value)
-        if isinstance(value, javaobj.v2.beans.JavaString):
+        if isinstance(value, JavaString):
             return str(value)
         if isinstance(value, list):
             return JavaList(plain(item, depth + 1) for item in value)

@@ -45,7 +45,8 @@ def with_preparation(model: Model, given: object, label: Label = None, *, normal
     labels = () if label is None else (label,) if isinstance(label, str | int) else tuple(label)
     listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
     parts = [part for each in listed for part in _parts(each)]
-    normalizers, readers = ([x for x in parts if isinstance(x, Normalizer) == wanted] for wanted in (True, False))
+    normalizers = [part for part in parts if isinstance(part, Normalizer)]
+    readers = [part for part in parts if not isinstance(part, Normalizer)]
     if len(readers) > 1 or len(normalizers) > 1:
         raise ValueError("prepare= takes at most one way to read the data, and one normaliser")
     if labels and not (readers and isinstance(readers[0], _READS_COLUMNS)):

@@ -316,7 +316,7 @@ def convert(value: Any, kind: Any) -> Any:
         isinstance(value, int | float | np.integer | np.floating)
         and not is_flag
         and value == value
-        and (abs(value) < 1e308 or (kind is float and isinstance(value, float | np.floating)))
+        and (-1e308 < value < 1e308 or (kind is float and isinstance(value, float | np.floating)))
     )
     if is_number and (kind is float or (kind is int and value == int(value))):
         return kind(value)

@@ -64,7 +64,7 @@ def rotate(pixels: Pixels, centre: tuple[float, float], degrees: float, scale: f
 def warp(pixels: Pixels, shifts: NDArray[np.float32]) -> Pixels:
     """``warpPerspective``, where the corners, clockwise from the top left, move by ``shifts [4, 2]``."""
     height, width = pixels.shape[:2]
-    corners = np.float32([[0, 0], [width, 0], [width, height], [0, height]])
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     equations = [
         row
         for (x, y), (u, v) in zip((corners + shifts).tolist(), corners.tolist(), strict=True)

@@ -277,11 +277,11 @@ class ImageTransformProcess(Serialized):
             """The process."""
             return self._draft.clone()
 
-        def __getattr__(self, name: str) -> Callable[..., Self]:
+        def __getattr__(self, name: str) -> Callable[..., "ImageTransformProcess.Builder"]:
             if name.lower() not in ImageTransform.members:
                 raise AttributeError(f"ImageTransformProcess.Builder.{name} is not supported")
 
-            def add(*arguments: Any) -> Self:
+            def add(*arguments: Any) -> "ImageTransformProcess.Builder":
                 self._draft.transformList += (ImageTransform.member(name)(*arguments),)
                 return self
 

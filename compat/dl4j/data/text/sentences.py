@@ -171,7 +171,7 @@ class CnnSentenceDataSetIterator(DataSetIterator):
             if name not in CnnSentenceDataSetIterator.Settings.__dataclass_fields__:
                 raise AttributeError(f"CnnSentenceDataSetIterator.Builder has no method {name!r}")
 
-            def setter(value: object) -> Self:
+            def setter(value: object) -> "CnnSentenceDataSetIterator.Builder":
                 setattr(self._settings, name, value)
                 return self
 

@@ -150,7 +150,7 @@ class BagOfWordsVectorizer:
         """Likewise, with a one-hot label."""
         if label not in (labels := self.getLabels()):
             raise ValueError(f"{label!r} is not among the labels that setIterator was given: {labels}")
-        return DataSet(self.transform(text), np.float32([[each == label for each in labels]]))
+        return DataSet(self.transform(text), np.array([[each == label for each in labels]], np.float32))
 
     @cached_property
     def step(self) -> WordWeights:
@@ -168,7 +168,7 @@ class BagOfWordsVectorizer:
 class TfidfVectorizer(BagOfWordsVectorizer):
     """A word's share of a text, times the base-10 logarithm of the inverse of its share of the documents."""
 
-    class Builder(_VectorizerBuilder):  # type: ignore[override]
+    class Builder(_VectorizerBuilder):
         """Has Java's methods."""
 
 

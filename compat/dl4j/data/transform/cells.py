@@ -44,7 +44,7 @@ def to_text(cell: Cell) -> str:
         return "NullWritable" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
     if not math.isfinite(cell):
         return "NaN" if math.isnan(cell) else "Infinity" if cell > 0 else "-Infinity"
-    is_plain = cell == 0 or 1e-3 <= abs(cell) < 1e7
+    is_plain = cell == 0 or 1e-3 <= abs(float(cell)) < 1e7
     digits, _, exponent = format(Decimal(str(cell)).normalize(), "f" if is_plain else "E").partition("E")
     return digits + ("" if "." in digits else ".0") + (exponent and f"E{int(exponent)}")
 
@@ -131,7 +131,14 @@ def split(text: str, pattern: str) -> list[str]:
 class DataVecRecord(Record):
     """A record of DataVec's JSON, where a field without a default is required, and "NaN" may be text."""
 
-    ignored = ("inputschema", "columnnumber", "columnidx", "leftovercolumns", "sequencemode", "inputtimezone")
+    ignored: ClassVar[tuple[str, ...]] = (
+        "inputschema",
+        "columnnumber",
+        "columnidx",
+        "leftovercolumns",
+        "sequencemode",
+        "inputtimezone",
+    )
 
     @classmethod
     def member(cls, name: str) -> type[Self]:

@@ -1,6 +1,6 @@
 """The steps that add, remove and move columns, and those on categories."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from enum import auto
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from compat.dl4j.data.transform.schema import CategoricalMetaData, ColumnMetaDat
 from compat.dl4j.schema.javalike import JavaEnum
 
 State = TypeVar("State", bound=Hashable)
+Value = TypeVar("Value")
 
 _COLUMN, _CATEGORICAL = f"{PACKAGE}.transform.column", f"{PACKAGE}.transform.categorical"
 
@@ -161,7 +162,7 @@ class FirstDigitTransform(Transform, package=_CATEGORICAL):
         return frame.replacing(self.inputColumn, *kept, made)
 
 
-def look_up(known: dict[State, Any], state: State) -> Any:
+def look_up(known: Mapping[State, Value], state: State) -> Value:
     """What ``known`` has for the category ``state``."""
     if state not in known:
         shown = ", ".join(map(repr, list(known)[:12])) + ", ..." * (len(known) > 12)

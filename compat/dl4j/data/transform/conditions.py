@@ -159,7 +159,7 @@ class TimeColumnCondition(LongColumnCondition):
 class DoubleColumnCondition(Comparison):
     value: float | None
     set: tuple[float, ...] | None
-    read = to_double
+    read: ClassVar[Callable[[Cell], Any]] = to_double
 
 
 class FloatColumnCondition(DoubleColumnCondition):

@@ -7,6 +7,7 @@ import numpy as np
 
 from compat.common.errors import ConversionError, located
 from compat.dl4j.data.transform import arithmetic, columns, conditions, strings, times
+from compat.dl4j.data.transform.analysis import normalizer_for
 from compat.dl4j.data.transform.cells import Cell, DataVecRecord, DoubleWritable, IntWritable, LongWritable, Writable
 from compat.dl4j.data.transform.conditions import Condition, ConditionFilter, Filter, InvalidNumColumns
 from compat.dl4j.data.transform.frames import CellError, Column, Frame, Transform
@@ -44,6 +45,7 @@ _STEPS: dict[str, Callable[..., Transform]] = {
     "doubleColumnsMathOp": arithmetic.DoubleColumnsMathOpTransform,
     "floatMathFunction": arithmetic.FloatMathFunctionTransform,
     "doubleMathFunction": arithmetic.DoubleMathFunctionTransform,
+    "normalize": normalizer_for,
     "convertToDouble": arithmetic.ConvertToDouble,
     "convertToInteger": arithmetic.ConvertToInteger,
     "convertToString": strings.ConvertToString,

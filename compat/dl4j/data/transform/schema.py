@@ -128,7 +128,7 @@ class DoubleMetaData(NumberMetaData, wrapper="Double"):
     allowNaN: bool = False
     allowInfinite: bool = False
     signatures = (*NumberMetaData.signatures, "name minAllowedValue maxAllowedValue allowNaN allowInfinite")
-    read = to_double
+    read: ClassVar[Callable[[Cell], Any]] = to_double
 
     def isValid(self, cell: Cell) -> bool:
         try:
@@ -183,12 +183,12 @@ class _SchemaBuilder:
     def __dir__(self) -> list[str]:
         return ["addColumn", "build", *(f"addColumn{many}{kind}" for kind in ColumnType for many in ("", "s"))]
 
-    def __getattr__(self, name: str) -> Callable[..., Self]:
+    def __getattr__(self, name: str) -> Callable[..., "_SchemaBuilder"]:
         if name not in dir(self):
             raise AttributeError(f"Schema.Builder has no method {name!r}")
         kind = ColumnMetaData.member(f"{name.removeprefix('addColumn').removeprefix('s')}MetaData")
 
-        def add(*arguments: Any) -> Self:
+        def add(*arguments: Any) -> "_SchemaBuilder":
             match arguments:
                 case _ if not name.startswith("addColumns"):
                     self._columns.append(kind(*arguments))
@@ -256,6 +256,12 @@ class SequenceSchema(Schema):
 
     class Builder(_SchemaBuilder):
         """As `Schema.Builder`."""
+
+        def minSequenceLength(self, length: int) -> Self:
+            """Accepted; as in DataVec, no step looks at it."""
+            return self
+
+        maxSequenceLength = minSequenceLength
 
         def build(self) -> "SequenceSchema":
             return SequenceSchema(self._columns)

@@ -64,7 +64,7 @@ class Transformation(Static):
             frame = process.apply(self._without_cells, done)
             rest = TransformProcess(process.initialSchema, [a for a in process.actionList[done:] if a.transform])
             for meta, source in frame.columns:
-                if isinstance(meta, CategoricalMetaData) and source in map(Absent, self.label_sources):
+                if isinstance(meta, CategoricalMetaData) and getattr(source, "column", None) in self.label_sources:
                     states = meta.stateNames
                     probe = Frame(frame.replacing(meta.name, Column(meta, states)).columns, range(len(states)))
                     try:

@@ -59,7 +59,7 @@ def test_each_step_gives_dl4j_s_cells():
                 if name.startswith("float"):  # before Java 19, a large float may be printed with a digit too many
                     assert np.float32(cell) == np.float32(real), (name, row)
                 else:  # libraries differ in a function's last bit
-                    assert name.startswith(("function", "log2")), (name, row, cell, real)
+                    assert name.startswith(("function", "log2", "normalizeLog2")), (name, row, cell, real)
                     assert float(cell) == pytest.approx(float(real), 1e-15), (name, row)
 
 
@@ -106,6 +106,15 @@ def test_builders_build_what_java_s_do(name, steps):
     assert steps(TransformProcess.Builder(SCHEMA)).build() == TransformProcess.fromJson(CASES[name]["process"])
 
 
+@pytest.mark.parametrize("kind", dl4j.Normalize)
+def test_normalising_by_an_analysis(kind):
+    schema = Schema.Builder().addColumnString("id").addColumnDouble("amount").build()
+    analysis = dl4j.AnalyzeLocal.analyze(schema, dl4j.CollectionRecordReader([["a", x] for x in (-2, "3", -2, 90.5)]))
+    (ours,) = TransformProcess.Builder(SCHEMA).normalize("amount", kind, analysis).build().to_json()["actionList"]
+    (real,) = json.loads(CASES[f"normalize{kind}"]["process"])["actionList"]
+    assert ours["transform"] == pytest.approx(real["transform"])
+
+
 def test_yaml():
     assert Schema.fromYaml(FILES["schema.yaml"].decode()) == Schema.fromYaml(SCHEMA.toYaml()) == SCHEMA
     process = TransformProcess.fromYaml(FILES["process.yaml"].decode())
@@ -113,10 +122,11 @@ def test_yaml():
     assert [process.execute([name, *ROWS[0][1:]])[0] for name in ("no", "NaN")] == ["010", "né"]
 
 
-def test_the_json_of_releases_up_to_alpha_wraps_each_object_in_its_name():
-    old = """{"actionList": [{"transform": {"CategoricalToIntegerTransform": {"columnName": "a"}}}],
-      "initialSchema": {"Schema": {"columns": [{"Categorical": {"name": "a", "stateNames": ["x", "y"]}}]}}}"""
-    assert TransformProcess.fromJson(old).execute(["y"]) == [1]
+@pytest.mark.parametrize("name", [name for name in recorded("OldTables") if not name.endswith(".txt")])
+def test_the_files_of_older_releases(name):
+    files = recorded("OldTables")
+    cells = TransformProcess.fromJson(files[name].decode()).execute(["", "2012-07-01 09:30", "pro", "57", "-3.5", "0"])
+    assert f"[{', '.join(map(to_text, cells))}]" == files[f"{name[:-5]}.txt"].decode()
 
 
 def test_joda_s_patterns():

@@ -8,6 +8,8 @@ import java.util.function.UnaryOperator;
 import org.datavec.api.records.reader.impl.csv.CSVRecordReader;
 import org.datavec.api.split.FileSplit;
 import org.datavec.api.transform.*;
+import org.datavec.api.transform.analysis.*;
+import org.datavec.api.transform.analysis.counter.DoubleAnalysisCounter;
 import org.datavec.api.transform.condition.*;
 import org.datavec.api.transform.condition.column.*;
 import org.datavec.api.transform.condition.string.*;
@@ -18,6 +20,7 @@ import org.datavec.api.transform.transform.categorical.*;
 import org.datavec.api.transform.transform.doubletransform.*;
 import org.datavec.api.transform.transform.floattransform.*;
 import org.datavec.api.transform.transform.integer.*;
+import org.datavec.api.transform.transform.normalize.Normalize;
 import org.datavec.api.transform.transform.parse.*;
 import org.datavec.api.transform.transform.string.*;
 import org.datavec.api.transform.transform.time.*;
@@ -120,6 +123,11 @@ public class Tables {
         step("minMax", new MinMaxNormalizer("amount", 1, 90, -1, 1));
         step("standardize", new StandardizeNormalizer("amount", 3, 7));
         step("subtractMean", new SubtractMeanNormalizer("age", 3.5));
+        DoubleAnalysisCounter counter = new DoubleAnalysisCounter();
+        for (double value : new double[] {-2, 3, -2, 90.5}) counter.add(new DoubleWritable(value));
+        Schema alone = new Schema.Builder().addColumnDouble("amount").build();
+        DataAnalysis analysis = new DataAnalysis(alone, DataVecAnalysisUtils.convertCounters(List.of(counter), new double[1][2], alone.getColumnTypes()));
+        for (Normalize kind : Normalize.values()) add("normalize" + kind, b -> b.normalize("amount", kind, analysis));
         step("log2", new Log2Normalizer("amount", 30, -2, 0.5));
     }
 

@@ -19,6 +19,12 @@ LIBRARIES = (
     "org.deeplearning4j:deeplearning4j-nlp",
     "org.datavec:datavec-data-image",
 )
+_OLDER = ["0.9.1", "1.0.0-alpha", "1.0.0-beta3", "1.0.0-beta7"]
+RELEASES = {
+    "Scalers": ([*_OLDER, "1.0.0-beta2", "1.0.0-M1.1", "1.0.0-M2", "1.0.0-M2.1"], ()),
+    "OldTables": (_OLDER, ("org.datavec:datavec-api",)),
+}
+"""Those that run a program, and their libraries, if it is not the newest alone."""
 
 
 class Recorded(dict):
@@ -43,16 +49,15 @@ def recorded(program):
         return Recorded({name: archive.read(name) for name in archive.namelist()})
 
 
-def run(program, folder, *arguments):
+def record(program):
     from compat.verification.jvm import Java
 
-    java = Java("1.0.0-M2.1", LIBRARIES, (HERE / f"{program}.java",))
-    return java.run(program, HERE, folder, *arguments, **{"file.encoding": "UTF-8"})
-
-
-def record(program):
+    versions, libraries = RELEASES.get(program, (["1.0.0-M2.1"], LIBRARIES))
     with tempfile.TemporaryDirectory() as scratch:
-        run(program, scratch)
+        for version in versions:
+            Java(version, libraries, (HERE / f"{program}.java",)).run(
+                program, HERE, scratch, **{"file.encoding": "UTF-8"}
+            )
         with zipfile.ZipFile(HERE / f"{program}.zip", "w") as archive:
             for path in sorted(filter(Path.is_file, Path(scratch).rglob("*"))):
                 entry = zipfile.ZipInfo(path.relative_to(scratch).as_posix())
