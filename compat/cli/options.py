@@ -111,8 +111,11 @@ class ModelOptions:
 
     def trained(self, model: "Model") -> "Model":
         """``model``, with a warning if its file describes it but holds no parameters."""
+        from compat.paddle.files.parameter_files import is_merged
+
         file = SourceFile.of(self.model)
-        if model.num_params and not (self.weights or file.is_folder or file.head.startswith(b"PK")):
+        holds_them = file.is_folder or file.head.startswith(b"PK") or is_merged(file.head)
+        if model.num_params and not (self.weights or holds_them):
             warn(f"{self.model} holds no trained parameters, so these are fresh ones; --weights gives trained ones")
         return model
 

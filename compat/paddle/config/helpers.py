@@ -57,7 +57,7 @@ def _ignore(*arguments: object) -> None:
 
 
 _REFUSED_LAYERS = """
-    bilinear_interp block_expand clip conv_shift convex_comb crop cross_channel_norm detection_output dot_prod eos
+    bilinear_interp clip conv_shift convex_comb crop cross_channel_norm detection_output dot_prod eos
     gated_unit gru_step_naive img_conv3d img_pool3d interpolation kmax_seq_score l2_distance linear_comb maxout
     multibox_loss multiplex out_prod pad power prelu print printer priorbox resize roi_pool rotate row_conv
     row_l2_norm scale_shift scale_sub_region seq_reshape seq_slice spp sub_nested_seq sub_seq sum_to_one_norm

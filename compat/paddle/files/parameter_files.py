@@ -2,13 +2,12 @@
 
 import gzip
 import io
+import re
 import struct
 import tarfile
 import tempfile
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
-from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -17,15 +16,17 @@ import numpy as np
 from compat.common.errors import ConversionError, located
 from compat.common.limits import enforce
 from compat.common.sources import SourceFile
+from compat.paddle.files.messages import Message, message_type, parse_binary
 from compat.paddle.lowering.storage import Values, shaped
 from compat.paddle.schema.network import Parameter
 
 _HEADER = struct.Struct("<iIQ")  # the format, the bytes per value, the number of values
 _DECLARATION = ".protobuf"
-_FIELD_NUMBERS = {
-    "name": 1, "size": 2, "learning_rate": 3, "momentum": 4, "initial_mean": 5, "initial_std": 6, "decay_rate": 7,
-    "decay_rate_l1": 8, "dims": 9, "is_static": 18,
-}  # fmt: skip
+_MODEL = re.compile(b"\n(\x02|\x0crecurrent_)nn")  # the first field of a description: its type
+_DECLARED = (
+    "name", "size", "learning_rate", "momentum", "initial_mean", "initial_std", "decay_rate", "decay_rate_l1", "dims",
+    "is_static",
+)  # fmt: skip
 
 Stored = dict[str, tuple[Parameter | None, np.ndarray]]
 """Flat values by name, each with its declaration if the archive has one."""
@@ -118,15 +119,14 @@ def read_tar(data: bytes) -> Stored:
 
 
 def _gunzipped(data: bytes) -> bytes:
-    unpacked = bytearray()
+    """The tar in ``data``. Its size is checked first, by a pass that keeps nothing."""
     try:
         with gzip.open(io.BytesIO(data)) as stream:
-            while chunk := stream.read(1 << 24):
-                enforce("unpacked_bytes", len(unpacked) + len(chunk), "the unpacked size")
-                unpacked += chunk
+            while stream.read(1 << 20):
+                enforce("unpacked_bytes", stream.tell(), "the unpacked size")
+        return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise ConversionError(f"it is a cut or damaged gzip file: {error}") from error
-    return bytes(unpacked)
 
 
 def _members(data: bytes) -> dict[str, bytes]:
@@ -156,7 +156,7 @@ def write_tar(stream: IO[bytes], parameters: Iterable[Parameter], values: Values
     """Write a v2 tar: for each parameter its values, and its declaration."""
     with tarfile.open(fileobj=stream, mode="w|") as archive:
         for parameter in parameters:
-            message = _declaration_type()(**{name: getattr(parameter, name) for name in _FIELD_NUMBERS})
+            message = message_type("Parameter")(**{name: getattr(parameter, name) for name in _DECLARED})
             for suffix, data in ("", encode(values[parameter.name])), (_DECLARATION, message.SerializeToString()):
                 member = tarfile.TarInfo(parameter.name + suffix)
                 member.size = len(data)
@@ -183,29 +183,36 @@ def write_folder(folder: Path, values: Values) -> None:
 
 
 def _parse_declaration(data: bytes) -> Parameter:
-    from google.protobuf.message import DecodeError
-
-    try:
-        message = _declaration_type().FromString(data)
-    except (DecodeError, UnicodeDecodeError) as error:
-        raise ConversionError("its declaration is damaged") from error
-    given = {field.name: value for field, value in message.ListFields()}
-    if not isinstance(given.get("name"), str) or "size" not in given:
+    given = parse_binary("Parameter", data)
+    if not (isinstance(given.get("name", [None])[-1], str) and "size" in given):
         raise ConversionError("its declaration has no name or size")
-    given["dims"] = tuple(message.dims)
-    return Parameter(**given)
+    single = {name: given[name][-1] for name in _DECLARED if name in given and name != "dims"}
+    return Parameter(dims=tuple(given.get("dims", ())), **single)
 
 
-@cache
-def _declaration_type() -> Any:
-    """The protocol buffer for the fields of `Parameter` that Paddle numbers as `_FIELD_NUMBERS`."""
-    from google.protobuf import descriptor_pb2, message_factory
+def split_merged(data: bytes) -> tuple[Message, bytes]:
+    """A merged model's description, and the parameter files that follow it."""
+    end = 8 + int.from_bytes(data[:8], "little")
+    if end > len(data):
+        raise ConversionError("the merged model is cut within its description")
+    return parse_binary("Model" if _MODEL.match(data, 8) else "Trainer", data[8:end]), data[end:]
 
-    file, spec = descriptor_pb2.FileDescriptorProto(name="parameter.proto"), descriptor_pb2.FieldDescriptorProto
-    message = file.message_type.add(name="ParameterConfig")
-    kinds: dict[object, int] = {str: spec.TYPE_STRING, float: spec.TYPE_DOUBLE, bool: spec.TYPE_BOOL}
-    for field in (field for field in fields(Parameter) if field.name in _FIELD_NUMBERS):
-        label = spec.LABEL_REPEATED if field.name == "dims" else spec.LABEL_OPTIONAL
-        kind = kinds.get(field.type, spec.TYPE_UINT64)
-        message.field.add(name=field.name, number=_FIELD_NUMBERS[field.name], type=kind, label=label)
-    return message_factory.GetMessages([file])["ParameterConfig"]
+
+def is_merged(head: bytes) -> bool:
+    """Whether a file that starts with ``head`` is a model that ``merge_v2_model`` or ``paddle merge_model`` wrote."""
+    return head[4:8] == bytes(4) and bool(_MODEL.search(head, 8, 32))
+
+
+def read_in_order(data: bytes, parameters: Iterable[Parameter]) -> Values:
+    """The values of ``parameters``, whose files follow one another in ``data``."""
+    stream, values = io.BytesIO(data), {}
+    for parameter in parameters:
+        with located(f"parameter {parameter.name!r}"):
+            header = stream.read(_HEADER.size)
+            _, width, count = _HEADER.unpack(header.ljust(_HEADER.size, b"\0"))
+            values[parameter.name] = fitted(
+                parameter, None, decode(header + stream.read(min(width * count, len(data))))
+            )
+    if stream.read(1):
+        raise ConversionError("the merged model holds more than its description declares")
+    return values

@@ -10,12 +10,11 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from compat.common.errors import ConversionError, located
 from compat.common.limits import enforce
+from compat.paddle.files.messages import Message
 from compat.paddle.layers.generation import Generator
 from compat.paddle.layers.groups import Gather, GroupLink, MemoryLink, RecurrentGroup
 from compat.paddle.schema.network import RECORDS, Link, Network, Parameter, Record, Unsupported, unsupported
 
-Message = dict[str, list[Any]]
-"""Each field's values, which are messages, strings, numbers or booleans."""
 Kind = TypeVar("Kind")
 
 _ITEM = re.compile(
@@ -23,7 +22,7 @@ _ITEM = re.compile(
     | (?P<key>\w+) \s*+ (?: (?P<open>:?\s*+\{) | :\s*+ (?: "(?P<text>(?:[^"\\\n]|\\.)*+)" | (?P<word>[\w.+-]+) ) ) )""",
     re.VERBOSE,
 )
-_INPUT_SETTINGS = ("conv_conf", "pool_conf", "norm_conf", "image_conf")
+_INPUT_SETTINGS = ("conv_conf", "pool_conf", "norm_conf", "image_conf", "block_expand_conf")
 
 
 def parse(text: str) -> Message:
@@ -58,9 +57,9 @@ def _scalar(text: str | None, word: str) -> object:
         raise ConversionError(f"cannot read the value {(text or word)[:30]!r}") from None
 
 
-def read_network(text: str) -> Network:
+def read_network(description: str | Message) -> Network:
     """The network in a model description, or in a trainer's that wraps one."""
-    model = parse(text)
+    model = parse(description) if isinstance(description, str) else description
     model = _get(model, "model_config", dict, model)
     layers = {_get(layer, "name", str): layer for layer in _all(model, "layers", dict)}
     enforce("layers", len(layers), "the number of layers")

@@ -179,7 +179,7 @@ def _unary(activation: str) -> Callable[..., LayerOutput]:
     return apply
 
 
-_UNARY = ("Abs", "Exp", "Log", "Reciprocal", "Relu", "Sigmoid", "Sqrt", "Square", "Tanh")
+_UNARY = ("Abs", "Exp", "Log", "Reciprocal", "Relu", "Sigmoid", "Softmax", "Sqrt", "Square", "Tanh")
 layer_math = SimpleNamespace(**{name.lower(): _unary(name) for name in _UNARY})
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from compat.common.errors import ConversionError
+from compat.common.errors import ConversionError, warn
 from compat.paddle.layers.dense import FullyConnected
 from compat.paddle.layers.evaluators import classification_error_evaluator
 from compat.paddle.layers.mixed import Mixed
@@ -35,7 +35,7 @@ class CostRecord(Record):
 
     coeff: float = 1.0
 
-    arity = 2
+    arity, is_cost = 2, True
     kind: ClassVar[type[losses.Cost]]
     needs_ids: ClassVar[bool] = False
     takes_ids: ClassVar[bool] = False
@@ -193,6 +193,11 @@ class Rank(CostRecord, types=["rank-cost"]):
     """What is judged is the difference of two scores."""
 
     kind, arity, takes_ids = losses.RankCost, 3, True
+
+    def lower(self, builder: Builder, *inputs: Value) -> Value:
+        if self.coeff != 1:
+            warn(f"layer {self.name!r}: coeff has no effect on a rank_cost, and had none in Paddle")
+        return CostRecord.lower(replace(self, coeff=1.0), builder, *inputs)
 
     def subject(self, builder: Builder, *inputs: Value) -> tuple[Value, tuple[str, ...]]:
         node = builder.add(ElementWise("subtract"), *(builder.rows(x, 1) for x in inputs[:2]))

@@ -12,8 +12,8 @@ from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Unsupported
 
 __all__ = [
-    "conv_operator", "conv_projection", "cross_entropy_with_selfnorm", "ctc_layer", "lambda_cost", "nce_layer",
-    "sampling_id_layer", "selective_fc_layer", "trans_layer", "warp_ctc_layer",
+    "conv_operator", "conv_projection", "cross_entropy_with_selfnorm", "lambda_cost", "nce_layer", "sampling_id_layer",
+    "selective_fc_layer", "trans_layer",
 ]  # fmt: skip
 
 
@@ -33,7 +33,6 @@ def _plain(function: str, size: int = 0) -> Callable[..., LayerOutput]:
 
 
 trans_layer, sampling_id_layer = _plain("trans_layer"), _plain("sampling_id_layer")
-ctc_layer, warp_ctc_layer = _plain("ctc_layer", 1), _plain("warp_ctc_layer", 1)
 lambda_cost, cross_entropy_with_selfnorm = _plain("lambda_cost", 1), _plain("cross_entropy_with_selfnorm", 1)
 
 

@@ -26,7 +26,7 @@ from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record, unsupported
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Spec
-from functional.layers import BatchNorm, Conv, Pool
+from functional.layers import BatchNorm, Conv, Pad, Pool
 
 __all__ = ["batch_norm_layer", "img_cmrnorm_layer", "img_conv_layer", "img_pool_layer"]
 
@@ -236,20 +236,20 @@ class ImagePooling(_OnImages, types=["pool", "mkldnn_pool"]):
         kernel, strides = (self.size_y or self.size_x, self.size_x), (self.stride_y or self.stride, self.stride)
         counts, sizes = (self.output_y or self.output_x, self.output_x), self.input_shape[:2]
         border = (self.padding if self.padding_y is None else self.padding_y, self.padding)
-        if mean and any(border) and self._counts_padding(builder):
+        if mean and any(border) and self.exclude_mode is None and self._counts_padding(builder):
             node = builder.add(ZeroBorder(*border), node)
             sizes, border = (sizes[0] + 2 * border[0], sizes[1] + 2 * border[1]), (0, 0)
         padding = tuple(
             (before, max(0, (count - 1) * stride + window - size - before))
             for size, before, count, stride, window in zip(sizes, border, counts, strides, kernel, strict=True)
         )
+        if mean and self.exclude_mode is False:  # what overhangs the border counts too
+            node, padding = builder.add(Pad(padding), node), ((0, 0), (0, 0))
         node = builder.add(Pool(kernel, "mean" if mean else "max", stride=strides, padding=padding), node)
         shape = (*counts, self.channels)
         return builder.finish(self, Value(node, math.prod(shape), image=shape))
 
     def _counts_padding(self, builder: Builder) -> bool:
-        if self.exclude_mode is not None:
-            return not self.exclude_mode
         counts = builder.release.mean_counts_padding
         warn(
             f"layer {self.name!r}: padding is {'counted in' if counts else 'left out of'} the mean. Paddle counted it"

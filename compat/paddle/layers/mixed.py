@@ -7,7 +7,7 @@ from typing import Any, Self
 import jax.numpy as jnp
 from jax import Array
 
-from compat.common.errors import ConversionError
+from compat.common.errors import ConversionError, warn
 from compat.common.limits import enforce
 from compat.paddle.layers.dense import Concat, multiply, total
 from compat.paddle.parts.graph_draft import Builder, Value
@@ -192,6 +192,9 @@ def concat_projections(layer: Declaration, terms: list[Term], act: Act, bias_att
             raise ConversionError(f"layer {layer.name!r} can join projections, but not operators")
         term.join(layer, whole(term.size, f"the size of each projection in {layer.name!r}"))
     size = sum(term.size for term in terms)
+    if bias_attr is True:
+        warn(f"layer {layer.name!r} has no bias, as in Paddle, where only a ParamAttr gives a concat_layer one")
+        bias_attr = False
     return layer.bias(bias_attr, size, default=False).declare(ConcatProjections, size, act)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from compat.paddle.lowering.input_types import describe_type
 from compat.paddle.lowering.storage import Column, origin_of
+from compat.paddle.parts.sparse import as_pairs
 from compat.paddle.schema.data_types import DataType
 from functional import Batch, Graph, Model, Signal
 
@@ -116,8 +117,11 @@ def _rows(column: Column, rows: list[Any]) -> Rows:
     places, values = (
         (entries, 1) if kind.type == DataType.SparseNonValue else _numbers(entries).reshape(len(entries), 2).T
     )
+    where = np.repeat(np.arange(len(rows)), [len(row) for row in rows]), _integers(places, kind.dim)
+    if column.pairs:
+        return as_pairs(*where, values, len(rows))
     dense = np.zeros((len(rows), kind.dim), "float32")
-    np.add.at(dense, (np.repeat(np.arange(len(rows)), [len(row) for row in rows]), _integers(places, kind.dim)), values)
+    np.add.at(dense, where, values)
     return dense
 
 

@@ -2,25 +2,28 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import functional
 from compat.common.errors import ConversionError, located, warn
 from compat.common.limits import enforce
 from compat.paddle.config.settings import Settings
-from compat.paddle.layers.costs import CostRecord, CrossEntropy
+from compat.paddle.layers.costs import CrossEntropy
 from compat.paddle.layers.evaluators import Evaluator
 from compat.paddle.lowering.input_types import infer_types, time_lines
 from compat.paddle.lowering.storage import Column, PaddleOrigin, Slot, as_variables, draw
-from compat.paddle.parts.graph_draft import Builder
+from compat.paddle.parts.graph_draft import Builder, Value
 from compat.paddle.parts.losses import SumCost
 from compat.paddle.parts.optimizer import Decay, PaddleOptimizer, Rate, Rule
+from compat.paddle.parts.sparse import WIDE, RowByRow, SparseDense, SparseInput
+from compat.paddle.schema.data_types import DataType
 from compat.paddle.schema.network import Network, Parameter, unsupported
 from compat.paddle.schema.releases import RELEASES
 from functional import Graph, Input, Model, Node, Numerics, Output, Share
 from functional.activations import Identity
-from functional.core.static import Static
+from functional.core.static import Static, arguments_of
+from functional.layers import Dense
 from functional.optimizers import Optimizer
 
 
@@ -42,18 +45,21 @@ class Lowered:
     Attributes:
         results: One for each of the network's outputs.
         evaluators: Each with the nodes, or data layers, that it reads.
+        layers: The output of each layer outside a recurrent group, by Paddle's name.
     """
 
     graph: Graph
     origin: PaddleOrigin
     results: tuple[Result, ...]
     evaluators: tuple[tuple[Evaluator, tuple[str, ...]], ...] = ()
+    layers: Mapping[str, Value] = field(default_factory=dict)
 
     def model(self, values: Mapping[str, Any], optimizer: Optimizer, seed: int = 0) -> Model:
         """A model with Paddle's ``values``."""
         variables, numerics = as_variables(self.origin.slots, values), Numerics(precision="highest")
         model = functional.init(self.graph, seed, optimizer=optimizer, numerics=numerics, variables=variables)
-        return model.replace(origin=self.origin)
+        procedure = RowByRow() if any(column.pairs for column in self.origin.columns) else model.procedure
+        return model.replace(origin=self.origin, procedure=procedure)
 
 
 def lower(network: Network, *, inference: bool = False) -> Lowered:
@@ -64,7 +70,7 @@ def lower(network: Network, *, inference: bool = False) -> Lowered:
     enforce("elements", sum(parameter.size for parameter in network.parameters), "the number of parameters")
     parameters = {parameter.name: parameter for parameter in network.parameters}
     builder = Builder(parameters, RELEASES[network.release], infer_types(network))
-    costs = [layer for layer in network.layers if isinstance(layer, CostRecord)]
+    costs = [layer for layer in network.layers if layer.is_cost]
     spent = set() if inference else _descendants(network, {cost.name for cost in costs})
     if spent.intersection(network.output_layer_names):
         builder.reported = frozenset(network.output_layer_names)
@@ -73,13 +79,16 @@ def lower(network: Network, *, inference: bool = False) -> Lowered:
     results = tuple(_output(builder, name, name in spent) for name in network.output_layer_names)
     evaluators = tuple(_evaluators(builder, network.evaluators))
     _prune(builder, {name for _, names in evaluators for name in names})
+    sparse = _read_as_pairs(builder, {name for _, names in evaluators for name in names})
     nodes, slots = _bind(builder)
     order = dict.fromkeys([*(name for name in network.input_layer_names if name in builder.types), *builder.types])
     read = {name for node in nodes for name in node.inputs}
     read |= {name for output in builder.outputs.values() for name in (output.name, *output.extras)}
     try:
         graph = Graph(
-            tuple(_port(builder, name) for name in order if name in read), nodes, (*builder.outputs.values(),)
+            tuple(_port(builder, name, name in sparse) for name in order if name in read),
+            nodes,
+            (*builder.outputs.values(),),
         )
     except ValueError as error:
         raise ConversionError(str(error)) from error
@@ -91,11 +100,12 @@ def lower(network: Network, *, inference: bool = False) -> Lowered:
             builder.id_limits.get(name),
             lines[name],
             tuple(output for output, labels in builder.labels.items() if labels == name),
+            name in sparse,
         )
         for name in order
     )
     ordered = tuple(slots[name] for name in parameters if name in slots)
-    return Lowered(graph, PaddleOrigin(network.release, ordered, columns), results, evaluators)
+    return Lowered(graph, PaddleOrigin(network.release, ordered, columns), results, evaluators, builder.values)
 
 
 def initial_value(network: Network, parameter: Parameter, seed: int) -> Any:
@@ -148,7 +158,7 @@ def _output(builder: Builder, name: str, spent: bool) -> Result:
         builder.outputs.setdefault(y.node, Output(y.node, y.pending or Identity()))
         if "prob" in y.fields:
             builder.outputs.setdefault(y.fields["prob"].node, Output(y.fields["prob"].node))
-    others = {key: field.node for key, field in y.fields.items() if key in ("value", "prob")}
+    others = {key: other.node for key, other in y.fields.items() if key in ("value", "prob")}
     return Result(name, y.sequence, **{"id" if y.ids else "value": y.node} | others)
 
 
@@ -198,6 +208,23 @@ def _bind(builder: Builder) -> tuple[tuple[Node, ...], dict[str, Slot]]:
     return tuple(nodes), slots
 
 
-def _port(builder: Builder, name: str) -> Input:
+def _read_as_pairs(builder: Builder, evaluated: set[str]) -> set[str]:
+    """The wide sparse inputs that only matrices read. Those nodes are made to take them as pairs."""
+    needed_whole = {*evaluated, *builder.labels.values()}
+    needed_whole |= {name for output in builder.outputs.values() for name in (output.name, *output.extras)}
+    needed_whole |= {name for node in builder.nodes.values() if type(node.layer) is not Dense for name in node.inputs}
+    sparse = (DataType.SparseNonValue, DataType.SparseValue)
+    chosen = {name for name, kind in builder.types.items() if kind.type in sparse and kind.dim in WIDE} - needed_whole
+    for name, node in builder.nodes.items():
+        if chosen.intersection(node.inputs):
+            layer = SparseDense(**arguments_of(node.layer), width=builder.types[node.inputs[0]].dim)
+            builder.nodes[name] = replace(node, layer=layer)
+    return chosen
+
+
+def _port(builder: Builder, name: str, pairs: bool) -> Input:
     x = builder.values[name]
-    return Input(name, (*([None] if x.sequence else []), *([] if x.ids else [x.size])), ids=x.ids)
+    time = (None,) if x.sequence else ()
+    if pairs:
+        return SparseInput(name, (*time, None, 2), width=x.size)
+    return Input(name, time if x.ids else (*time, x.size), ids=x.ids)

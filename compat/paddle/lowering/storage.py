@@ -54,6 +54,7 @@ class Column(Static):
         limit: For integers, the least number that a layer which reads them can take.
         time_line: Sequences that share it must have equal lengths.
         labels: The outputs whose labels it holds.
+        pairs: Whether its sparse rows are fed as pairs of a column and a value.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Column(Static):
     limit: int | None = None
     time_line: str = ""
     labels: tuple[str, ...] = ()
+    pairs: bool = False
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,9 @@ class LayerOutput:
         warn(f"`{self.name} - {other}` adds {other}, as it did in Paddle; write `+ {-other}` to subtract")
         return self + other
 
+    def __neg__(self) -> "LayerOutput":
+        return self * -1
+
     def __rsub__(self, other: float) -> "LayerOutput":
         return self * -1 + other
 

@@ -95,6 +95,8 @@ class Record:
     """The inputs that are read row by row, so that they have the output's time steps."""
     makes_sequence: ClassVar[bool] = False
     """Whether the output is a sequence whatever the inputs are."""
+    is_cost: ClassVar[bool] = False
+    """Whether it trains the network."""
 
     def __init_subclass__(cls, types: Iterable[str] = ()) -> None:
         RECORDS.update(dict.fromkeys(types, cls))

@@ -11,7 +11,14 @@ from typing import BinaryIO, NoReturn
 from compat.common.errors import ConversionError, located, warn
 from compat.common.sources import SourceFile
 from compat.paddle.files import protostr
-from compat.paddle.files.parameter_files import read_weights, write_folder, write_tar
+from compat.paddle.files.parameter_files import (
+    is_merged,
+    read_in_order,
+    read_weights,
+    split_merged,
+    write_folder,
+    write_tar,
+)
 from compat.paddle.lowering.storage import averaged, origin_of, parameters_of, with_parameters
 from compat.paddle.schema.data_types import InputType
 from compat.paddle.schema.draft import Draft
@@ -32,6 +39,8 @@ def recognises(source: SourceFile) -> bool:
     """Whether ``source`` is a config, a script or a model description, or a pass folder that lacks one."""
     if source.is_folder:
         return source.path is not None and (source.path / "done").is_file()
+    if is_merged(source.head):
+        return True
     text = decode_text(source.head)
     return "\0" not in text and any(pattern.search(text) for pattern in (_DESCRIPTION, _CONFIG, _SCRIPT))
 
@@ -47,7 +56,7 @@ def load(
     bug_compatible: bool = False,
     seed: int = 0,
 ) -> Model:
-    """The model of a v1 config or a v2 script, either of which is run, or of a ``.protostr`` file.
+    """The model of a v1 config or a v2 script, either of which is run, or of a ``.protostr`` or merged file.
 
     Args:
         source: The file. A script runs until it first trains or infers.
@@ -61,11 +70,14 @@ def load(
     """
     if source.is_folder:
         raise ConversionError(f"{source.name} seems to be a Paddle pass folder. Load its config, with this as weights")
-    text, version = source.text(), version and known_release(version)
-    if _DESCRIPTION.search(text):
+    merged, version = is_merged(source.head), version and known_release(version)
+    text = "" if merged else source.text()
+    if merged or _DESCRIPTION.search(text):
         configs.warn_of_unread(Draft(values or {}))
         with located(source.name):
-            network = replace(protostr.read_network(text), release=version or LATEST)
+            description, stored = split_merged(source.read()) if merged else (text, b"")
+            network = replace(protostr.read_network(description), release=version or LATEST)
+            weights = read_in_order(stored, network.parameters) if merged and weights is None else weights
             network = configs.with_types(
                 network, input_types or {}, "a model description names no provider or optimiser"
             )

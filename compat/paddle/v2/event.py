@@ -1,6 +1,11 @@
-"""``paddle.v2.event``: what a trainer tells its ``event_handler``. A cost is the batch's total over its samples."""
+"""``paddle.v2.event``: what a trainer tells its ``event_handler``. A cost is the batch's total over its samples.
 
-from dataclasses import dataclass
+``event.gm.getLayerOutputs(names)`` gives what layers computed for the latest batch.
+"""
+
+from dataclasses import dataclass, field
+
+from compat.paddle.v2.machine import Machine
 
 __all__ = ["BeginIteration", "BeginPass", "EndForwardBackward", "EndIteration", "EndPass", "TestResult"]
 
@@ -26,6 +31,7 @@ class EndForwardBackward:
 
     pass_id: int
     batch_id: int
+    gm: Machine | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass
@@ -36,6 +42,7 @@ class EndIteration:
     batch_id: int
     cost: float
     metrics: dict[str, float]
+    gm: Machine | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass
@@ -44,6 +51,7 @@ class EndPass:
 
     pass_id: int
     metrics: dict[str, float]
+    gm: Machine | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass

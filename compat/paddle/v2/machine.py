@@ -13,7 +13,11 @@ from compat.paddle.layers.evaluators import Evaluator, Rows
 from compat.paddle.lowering.feeding import Feeding, as_batch, positions, read_columns, require_columns
 from compat.paddle.lowering.models import Lowered
 from compat.paddle.lowering.storage import origin_of
+from compat.paddle.parts.optimizer import State
+from compat.paddle.parts.sparse import touched_rows
+from compat.paddle.schema.declaration import listed
 from functional import Model, Signal
+from functional.activations import Activation, Identity
 from functional.core.layer import Variables
 from functional.core.programs import bounded_jit
 from functional.data.batch import read_batch
@@ -35,6 +39,8 @@ class Machine:
         if all(output.loss is None for output in model.graph.outputs):
             raise ValueError(f"a trainer needs a cost layer, but its outputs are {[x.name for x in lowered.results]}")
         self._evaluators, self._columns = lowered.evaluators, lowered.origin.columns
+        self._layers = lowered.layers
+        self._latest: tuple[Model, Data] | None = None
         count = min(devices, jax.device_count())
         self._mesh = device_mesh(count) if count > 1 else None
         self.model = model
@@ -53,10 +59,45 @@ class Machine:
         placed: Data = jax.device_put(data, NamedSharding(self._mesh, spec))
         return placed
 
-    def train(self, data: Data) -> tuple[float, Tallies]:
-        """Make one update. Returns the cost per sample from before it, and the evaluators' tables."""
+    def restart(self) -> None:
+        """As Paddle's new updater does: the counts and the averages start again, and the accumulators stay."""
+        state = self.model.opt_state
+        assert isinstance(state, State)
+        counts = state.updates, state.windows, self.model.examples, self.model.epoch
+        updates, windows, examples, epoch = jax.tree.map(jax.numpy.zeros_like, counts)
+        state = state._replace(updates=updates, windows=windows)
+        self.model = self.model.replace(opt_state=state, examples=examples, epoch=epoch)
+
+    def attend_to(self, data: Data) -> None:
+        """Make ``data`` the batch of `getLayerOutputs`, before it is trained."""
+        self._latest = self.model, data
+
+    def getLayerOutputs(self, layerNames: str | list[str]) -> dict[str, dict[str, np.ndarray | None]]:
+        """Each layer's ``"value"`` or ``"id"`` in the forward pass of the latest training batch, without padding."""
+        if self._latest is None:
+            raise ValueError("a layer has no output before the first batch is trained")
+        (model, data), outputs = self._latest, {}
+        for name in listed(layerNames):
+            y = self._layers.get(name)
+            if y is None or not (y.node in model.graph or y.node in data):
+                kept = [name for name in self._layers if name in model.graph]
+                raise ValueError(f"the trainer keeps no output of {name!r}; it has {kept}")
+            with model.numerics.scope():
+                value, mask = jax.device_get(_fetch(model, data, y.node, y.pending or Identity()))
+            value = np.moveaxis(value, -1, 1) if y.image else value
+            if y.sequence:
+                value = np.concatenate(value) if mask is None else value[mask != 0]
+            rows = np.array(value) if y.ids else np.array(value).reshape(len(value), -1)
+            outputs[name] = {"value": None, "id": None, "prob": None} | {"id" if y.ids else "value": rows}
+        return outputs
+
+    def train(self, data: Data, *, watched: bool = False) -> tuple[float, Tallies]:
+        """Make one update. Returns the cost per sample from before it, and the evaluators' tables.
+
+        If it is ``watched``, the parameters from before it are kept for `getLayerOutputs`.
+        """
         with self.model.numerics.scope():
-            self.model, cost, seen = _train(self.model, data, self._evaluators)
+            self.model, cost, seen, self._latest = _train(self.model, data, self._evaluators, watched)
         return float(cost), self._tallies(seen)
 
     def test(self, data: Data) -> tuple[float, Tallies]:
@@ -110,11 +151,22 @@ def _score(
     return data_loss(graph, result.signals, feed.labels), (result.statistics, seen)
 
 
-@partial(bounded_jit, static_argnums=2, donate_argnums=0)
-def _train(model: Model, data: Data, evaluators: Evaluators) -> tuple[Model, Array, object]:
+@partial(bounded_jit, static_argnums=(2, 3), donate_argnums=0)
+def _train(
+    whole: Model, data: Data, evaluators: Evaluators, watched: bool
+) -> tuple[Model, Array, object, tuple[Model, Data] | None]:
+    model, data, put_back = touched_rows(whole, data)
     differentiated = jax.value_and_grad(_score, has_aux=True)
     (cost, (statistics, seen)), grads = differentiated(trainable_params(model), model, data, evaluators, True)
-    return apply_gradients(model, grads, _size(data), statistics), cost, seen
+    before = (model.replace(opt_state=()), data) if watched else None
+    return put_back(apply_gradients(model, grads, _size(data), statistics)), cost, seen, before
+
+
+@partial(bounded_jit, static_argnums=(2, 3))
+def _fetch(model: Model, data: Data, node: str, activation: Activation) -> Signal:
+    context = context_of(model, _size(data), training=True)
+    y = run(model.graph, model.params, model.statistics, data, context, [node], numerics=model.numerics).signals[node]
+    return Signal(activation(y.value), y.mask)
 
 
 @partial(bounded_jit, static_argnums=2)

@@ -88,9 +88,13 @@ class SGD:
     def train(
         self, reader: Reader, num_passes: int = 1, event_handler: Handler = None, feeding: Feeding = None
     ) -> None:
-        """Train on the batches of ``reader``. ``feeding`` gives each data layer's place in a sample."""
+        """Train on the batches of ``reader``. ``feeding`` gives each data layer's place in a sample.
+
+        As in Paddle, each call starts the schedule, Adam's count and the averaging again, and keeps the accumulators.
+        """
         machine, parameters, tell = self._machine, self._parameters, event_handler or (lambda event: None)
         parameters.follow(machine)
+        machine.restart()
         current().on_model(machine.model)
         for pass_id in range(num_passes):
             tell(event.BeginPass(pass_id))
@@ -99,14 +103,15 @@ class SGD:
                 tell(event.BeginIteration(pass_id, batch_id))
                 parameters.follow(machine)
                 data = parameters.batch = machine.read(samples, feeding)
-                tell(event.EndForwardBackward(pass_id, batch_id))
+                machine.attend_to(data)
+                tell(event.EndForwardBackward(pass_id, batch_id, machine))
                 parameters.batch = None
                 parameters.follow(machine)
-                cost, tally = machine.train(data)
+                cost, tally = machine.train(data, watched=event_handler is not None)
                 tallies.append(tally)
-                tell(event.EndIteration(pass_id, batch_id, cost, machine.metrics([tally])))
+                tell(event.EndIteration(pass_id, batch_id, cost, machine.metrics([tally]), machine))
             machine.end_pass()
-            tell(event.EndPass(pass_id, machine.metrics(tallies)))
+            tell(event.EndPass(pass_id, machine.metrics(tallies), machine))
 
     def test(self, reader: Reader, feeding: Feeding = None) -> event.TestResult:
         """The cost per sample and the metrics on the batches of ``reader``."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from compat.common.errors import ConversionError
-from compat.paddle.v2.dataset.common import download, members
+from compat.paddle.v2.dataset.common import download, members, on_first_read
 from compat.paddle.v2.minibatch import Reader
 
 __all__ = ["test10", "test100", "train10", "train100"]
@@ -44,6 +44,7 @@ class _ArraysOnly(pickle.Unpickler):
         return allowed[name]
 
 
+@on_first_read
 def _reader(classes: int, part: str) -> Reader:
     path = download(f"cifar-{classes}-python.tar.gz", "cifar")
 

@@ -4,11 +4,16 @@ import os
 import tarfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache, wraps
 from pathlib import Path
+from typing import ParamSpec
 
 from compat.common.errors import ConversionError
+from compat.paddle.v2.minibatch import Reader
 
 __all__ = ["DATA_HOME", "download"]
+
+Arguments = ParamSpec("Arguments")
 
 DATA_HOME = "~/.cache/paddle/dataset"
 
@@ -50,3 +55,14 @@ def ranked(counts: Counter[str], cutoff: int) -> dict[str, int]:
     """Ids for the words seen more than ``cutoff`` times, commonest first, and last for ``<unk>``."""
     words = sorted((word for word in counts if counts[word] > cutoff), key=lambda word: (-counts[word], word))
     return {word: index for index, word in enumerate([*(word for word in words if word != "<unk>"), "<unk>"])}
+
+
+def on_first_read(make: Callable[Arguments, Reader]) -> Callable[Arguments, Reader]:
+    """``make``, put off until its reader is called, so that a script's network loads without its data."""
+
+    @wraps(make)
+    def put_off(*arguments: Arguments.args, **options: Arguments.kwargs) -> Reader:
+        made = cache(lambda: make(*arguments, **options))
+        return lambda: made()()
+
+    return put_off

@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from compat.paddle.v2.dataset.common import download, members
+from compat.paddle.v2.dataset.common import download, members, on_first_read
 from compat.paddle.v2.minibatch import Reader
 from functional.core.files import decode_text
 
@@ -28,6 +28,7 @@ def get_embedding() -> str:
     return download("emb", "conll05st")
 
 
+@on_first_read
 def test() -> Reader:
     """A reader with one sample for each predicate."""
     (word_ids, verb_ids, role_ids), path = get_dict(), download("conll05st-tests.tar.gz", "conll05st")

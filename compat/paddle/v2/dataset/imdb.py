@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
-from compat.paddle.v2.dataset.common import download, members, ranked
+from compat.paddle.v2.dataset.common import download, members, on_first_read, ranked
 from compat.paddle.v2.minibatch import Reader
 
 __all__ = ["build_dict", "test", "train", "word_dict"]
@@ -39,6 +39,7 @@ def _reviews(pattern: str | re.Pattern[str]) -> Iterator[tuple[str, list[str]]]:
         yield name, [word.decode(errors="surrogateescape") for word in words]
 
 
+@on_first_read
 def _reader(part: str, ids: Mapping[str, int]) -> Reader:
     classes: tuple[list[Any], list[Any]] = [], []
     for name, words in _reviews(rf"aclImdb/{part}/(pos|neg)/.*\.txt$"):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from compat.paddle.v2.dataset.common import download, lines, ranked
+from compat.paddle.v2.dataset.common import download, lines, on_first_read, ranked
 from compat.paddle.v2.minibatch import Reader
 
 __all__ = ["DataType", "build_dict", "test", "train"]
@@ -36,6 +36,7 @@ def _sentences(part: str) -> list[list[str]]:
     return [["<s>", *line.split(), "<e>"] for line in lines(path, f"/data/ptb.{part}.txt")]
 
 
+@on_first_read
 def _reader(part: str, word_idx: Mapping[str, int], n: int, data_type: int) -> Reader:
     sentences = [[word_idx.get(word, word_idx["<unk>"]) for word in words] for words in _sentences(part)]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from compat.common.errors import ConversionError
-from compat.paddle.v2.dataset.common import download
+from compat.paddle.v2.dataset.common import download, on_first_read
 from compat.paddle.v2.minibatch import Reader
 
 __all__ = ["test", "train"]
@@ -22,6 +22,7 @@ def test() -> Reader:
     return _reader("t10k")
 
 
+@on_first_read
 def _reader(part: str) -> Reader:
     paths = [download(f"{part}-{kind}-ubyte.gz", "mnist") for kind in ("images-idx3", "labels-idx1")]
     try:

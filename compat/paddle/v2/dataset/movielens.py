@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from compat.common.errors import ConversionError
-from compat.paddle.v2.dataset.common import download
+from compat.paddle.v2.dataset.common import download, on_first_read
 from compat.paddle.v2.minibatch import Reader
 
 __all__ = [
@@ -121,6 +121,7 @@ def test() -> Reader:
     return _reader(held_out=True)
 
 
+@on_first_read
 def _reader(*, held_out: bool) -> Reader:
     users, films = ({index: item.value() for index, item in items.items()} for items in (user_info(), movie_info()))
 

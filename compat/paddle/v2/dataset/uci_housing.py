@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from compat.common.errors import ConversionError
-from compat.paddle.v2.dataset.common import download
+from compat.paddle.v2.dataset.common import download, on_first_read
 from compat.paddle.v2.minibatch import Reader
 from compat.paddle.v2.parameters import Parameters
 from functional.core.files import decode_text
@@ -29,6 +29,7 @@ def model() -> Parameters:
         return Parameters.from_tar(stream)
 
 
+@on_first_read
 def _reader(part: int) -> Reader:
     path = download("housing.data", "uci_housing")
     try:

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from compat.paddle.v2.dataset.common import download, lines
+from compat.paddle.v2.dataset.common import download, lines, on_first_read
 from compat.paddle.v2.minibatch import Reader
 from compat.paddle.v2.parameters import Parameters
 
@@ -44,6 +44,7 @@ def model() -> Parameters:
         return Parameters.from_tar(stream)
 
 
+@on_first_read
 def _reader(part: str, dict_size: int) -> Reader:
     french, english = get_dict(dict_size, reverse=False)
 

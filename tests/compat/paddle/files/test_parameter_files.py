@@ -3,6 +3,7 @@ import io
 import random
 import struct
 import tarfile
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import compat
 from compat import ConversionError
 from compat.paddle.files import parameter_files
-from compat.paddle.files.parameter_files import read_weights, write_folder, write_tar
+from compat.paddle.files.parameter_files import read_tar, read_weights, write_folder, write_tar
 from compat.paddle.schema.network import Parameter
 
 PARAMETERS = [Parameter(name="w", size=6, dims=(2, 3)), Parameter(name="b@g", size=2)]
@@ -107,3 +108,15 @@ def test_a_failed_write_leaves_the_old_pass(folder, monkeypatch):
     assert sorted(path.name for path in folder.parent.rglob("*")) == ["b@g", "done", "pass-00000", "w"]
     with pytest.raises(ConversionError, match="cannot be the name of a file"):
         write_folder(folder, {"block/w": VALUES["w"]})
+
+
+def test_a_tar_beyond_the_limit_is_refused_before_it_is_unpacked():
+    member = tarfile.TarInfo("w")
+    member.size = 64 << 20
+    packed = gzip.compress(member.tobuf()) + gzip.compress(bytes(1 << 20)) * 65
+    tracemalloc.start()
+    with compat.limits(unpacked_bytes=60 << 20), pytest.raises(compat.ConversionError, match="unpacked size"):
+        read_tar(packed)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 << 20

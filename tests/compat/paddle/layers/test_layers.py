@@ -136,7 +136,7 @@ def test_images(rng):
         (layer.img_pool(image, 2), pooled(x, 2, 1, 0, np.max)),
         (layer.img_pool(image, 3, stride=2, padding=1), pooled(x, 3, 2, 1, np.max)),
         (layer.img_pool(image, 3, exclude_mode=True, **window), pooled(x, 3, 2, 1, np.mean)),
-        (layer.img_pool(image, 3, exclude_mode=False, **window), pooled(bordered, 3, 2, 0, np.mean)),
+        (layer.img_pool(image, 3, exclude_mode=False, **window), pooled(bordered, 3, 2, 0, np.sum) / 9),
         (layer.img_pool(image, 6, stride=6), x.max((2, 3))),
         (layer.img_cmrnorm(image, 4, 0.8), (x * (1 + 0.2 * squares) ** -0.75).reshape(2, -1)),
     ]
@@ -262,8 +262,8 @@ def test_names_shapes_and_initial_values():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda x, s: layer.block_expand(input=x), "block_expand_layer is not supported"),
-        (lambda x, s: layer.warp_ctc(input=s, label=x), "warp_ctc_layer is not supported"),
+        (lambda x, s: layer.maxout(input=x), "maxout_layer is not supported"),
+        (lambda x, s: layer.nce(input=s, label=x), "nce_layer is not supported"),
         (lambda x, s: layer.SubsequenceInput(s), "nested sequence"),
         (lambda x, s: layer.last_seq(s, stride=2), "with a stride"),
         (lambda x, s: layer.fc(x, 2.5), "whole number"),

@@ -50,7 +50,7 @@ def put(tmp_path, monkeypatch):
 
 def test_a_missing_file_is_named(put, tmp_path):
     with pytest.raises(FileNotFoundError, match=f"{tmp_path}/mnist/train-images-idx3-ubyte.gz"):
-        dataset.mnist.train()
+        dataset.mnist.train()()
 
 
 def test_images(put):
