@@ -13,7 +13,7 @@ from functional.graph.ports import Input, Output
 from functional.graph.shapes import infer_specs, init_variables
 from functional.graph.walking import map_within
 from functional.model import Model, init
-from functional.model.preparing import inheriting
+from functional.model.naming import inheriting
 
 __all__ = ["add_output", "freeze", "map_layers", "replace_layer", "subgraph", "transfer", "unfreeze"]
 

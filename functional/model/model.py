@@ -21,7 +21,7 @@ from functional.display import diagram, summaries
 from functional.graph import Graph
 from functional.graph.shapes import init_variables
 from functional.losses import Loss, as_loss
-from functional.model import classifying, inference, preparing, scaling
+from functional.model import classifying, inference, naming, scaling
 from functional.model.ensembles import each_member, outline
 from functional.model.procedures import Procedure, Standard
 from functional.model.update import trainable
@@ -64,7 +64,7 @@ class Model(struct.PyTreeNode):
 
     predict = inference.predict
     classify = classifying.classify
-    with_classes = preparing.with_classes
+    with_classes = naming.with_classes
     with_scaling = scaling.with_scaling
     summary = summaries.summary
     plot = diagram.plot

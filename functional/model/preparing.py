@@ -1,9 +1,10 @@
 """From raw data and the names of classes to the batches that train or measure a model."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,15 +13,17 @@ from functional.data.batch import Batch
 from functional.data.buckets import padding_is_harmless
 from functional.data.classes import Lists, as_labels, find_order
 from functional.data.labelling import Labels, by_port, reconstructs, with_labels
-from functional.data.labels import Words, listed
-from functional.data.port_sizes import label_width, labelled_outputs, size_of
-from functional.data.preparation import classes_of, nameable_outputs, preparation_of
+from functional.data.labels import Words
+from functional.data.port_sizes import has_time, label_width, labelled_outputs, size_of
+from functional.data.preparation import classes_of, preparation_of
 from functional.data.raw import Columns, as_table, holds_objects, is_frame
 from functional.data.steps import Examples, Reader, Writer, pick, warn
 from functional.data.tables import Table
+from functional.data.texts import TextReader
+from functional.model.naming import named
 from functional.model.objective import loss_nodes
 from functional.model.reading import is_raw, is_trained, read_examples, reading_graph
-from functional.model.scaling import held_scalings, normalized, scalings_of, warn_of_held_scaling, with_scaling
+from functional.model.scaling import held_scalings, normalized, warn_of_held_scaling
 
 if TYPE_CHECKING:
     from functional.model import Model
@@ -52,41 +55,6 @@ def prepare(model: "Model", raw: Any, labels: Any = None) -> Batch:
     ))  # fmt: skip
 
 
-def with_classes(model: "Model", names: Iterable[object], output: str | None = None) -> "Model":
-    """This model with ``names`` for the classes, in their order, of ``output`` or of the first output that they fit."""
-    if isinstance(names, str | set | frozenset | Mapping):
-        raise TypeError(f"classes must be a list of names in the order of the model's outputs, not {names!r:.60}")
-    given, graph = tuple(map(str, names)), reading_graph(model)
-    ports = sorted(nameable_outputs(graph), key=lambda port: not port.classifies)
-    if not (counts := {p.name: max(label_width(graph, p) or len(given), 2) for p in ports if output in (None, p.name)}):
-        raise ValueError(f"there is no output {output!r} that could have classes")
-    fitting = [name for name, count in counts.items() if count == len(set(given) - {""}) == len(given)]
-    if not fitting:
-        wanted = " or ".join(map(str, counts.values()))
-        raise ValueError(f"the classes (--classes) must be {wanted} different names; these are: {listed(given)}")
-    return named(model, classes_of(model) | {fitting[0]: given})
-
-
-def inheriting(model: "Model", old: "Model", fresh: Iterable[str] = ()) -> "Model":
-    """An edited ``model`` with the preparation of ``old``, less that of outputs which are new, resized or ``fresh``."""
-    model = model.replace(attachments=old.attachments)
-    (inputs, outputs), classes = scalings_of(old.graph), classes_of(old)
-    if not (inputs or outputs or classes):
-        return model
-    before, after = ({p.name: label_width(g, p) for p in g.outputs} for g in map(reading_graph, (old, model)))
-    kept = {name for name, _ in before.items() & after.items()} - set(fresh)
-    own_inputs, own_outputs = scalings_of(model.graph)
-    inputs = {port.name: inputs[port.name] for port in model.graph.inputs if port.name in inputs} | own_inputs
-    model = with_scaling(model, inputs, {name: outputs[name] for name in kept & outputs.keys()} | own_outputs)
-    return named(model, {name: classes[name] for name in kept & classes.keys()}) if classes else model
-
-
-def named(model: "Model", classes: dict[str, tuple[str, ...]]) -> "Model":
-    """``model`` with just these classes, by output."""
-    every = tuple(classes.get(port.name, ()) for port in nameable_outputs(model.graph))
-    return model.attach(replace(preparation_of(model), classes=every if any(every) else ()))
-
-
 def for_training(model: "Model", data: Any, *, whole: bool = True) -> tuple["Model", Any]:
     """The model with what it learns from ``data``, and that as arrays or `Examples`. Batches are left for their turn.
 
@@ -94,22 +62,20 @@ def for_training(model: "Model", data: Any, *, whole: bool = True) -> tuple["Mod
     """
     if isinstance(data, Examples):
         return model, _arrays_if_small(model, data)
-    if whole and _is_list_of_pairs(data):
-        model = _learn_from_batches(model, [Batch(*pair) for pair in data])
-    elif isinstance(data, Iterator) and (reader := model.attachment(Reader)) and reader.doubt():
-        first = list(islice(data, 1))
-        model, data = trained_through(model, *first) if first else model, chain(first, data)
-    batch = _as_raw_batch(model, data)
+    first, data = _first_batch(model, data)
+    batch = _as_raw_batch(model, first)
     if batch is None or not is_raw(model, batch.inputs):
         warn_of_held_scaling(model, "it is trained on these arrays as they are")
-        model = _with_columns(model, data)
-    elif held_scalings(model):
-        warn("the model's normaliser is now in its graph, so the trained model takes arrays unscaled too")
-        model = normalized(model)
+        model = _with_columns(model, first)
     if batch is None:
         return model, data
-    model, examples = labelled(model, batch, learn=whole)
-    return model, _arrays_if_small(model, examples)
+    if first is data:
+        model, examples = labelled(_scaling_raw_data(model, batch), batch, learn=whole)
+        return model, _arrays_if_small(model, examples)
+    if whole and isinstance(data, Sequence) and holds_objects(batch.labels) and len(labelled_outputs(model.graph)) == 1:
+        joined = [label for pair in data for label in Batch(*pair).labels]
+        model = _learn_labels(model, joined, fresh=not is_trained(model))[0]
+    return trained_through(model, first), data
 
 
 def for_evaluation(model: "Model", data: Any) -> tuple["Model", Any]:
@@ -117,17 +83,22 @@ def for_evaluation(model: "Model", data: Any) -> tuple["Model", Any]:
     if (batch := _as_raw_batch(model, data)) is not None:
         model, data = labelled(normalized(model) if is_raw(model, batch.inputs) else model, batch)
     if not isinstance(data, Examples):
-        return model, data
+        first, data = _first_batch(model, data)
+        batch = _as_raw_batch(model, first)
+        return normalized(model) if batch and is_raw(model, batch.inputs) else model, data
     if data.lengths is not None and not padding_is_harmless(reading_graph(model)):
         return model, replace(data, unpadded=True)
     return model, _arrays_if_small(model, data)
 
 
 def trained_through(model: "Model", data: Any) -> "Model":
-    """``model`` with what its steps learn from being used on one of many batches. That cannot show all the classes."""
-    if (batch := _as_raw_batch(model, data)) is None or not is_raw(model, batch.inputs):
+    """``model`` with what it learns from one of many batches: its classes, only if that shows them all."""
+    if (batch := _as_raw_batch(model, data)) is None:
         return model
-    return _keeping(model, read_examples(model, batch.inputs, labelled=batch.labels is None))
+    model = _scaling_raw_data(model, batch)
+    if is_raw(model, batch.inputs):
+        model = _keeping(model, read_examples(model, batch.inputs, labelled=batch.labels is None))
+    return _learn_labels(model, batch.labels, fresh=False)[0]
 
 
 def as_arrays(model: "Model", data: Any) -> Any:
@@ -157,7 +128,7 @@ def labelled(model: "Model", batch: Batch, *, learn: bool = False) -> tuple["Mod
         labels = {name: _kept(each, examples) for name, each in labels.items()}
     graph = reading_graph(model)
     if (writer := model.attachment(Writer)) and given is not None and not labels:
-        return model, writer.teach(examples, given, graph)
+        return model, writer.teach(examples, _texts(given), graph)
     return model, with_labels(examples, labels, graph, classes_of(model))
 
 
@@ -165,9 +136,12 @@ def _learn_labels(model: "Model", given: Any, *, fresh: bool) -> tuple["Model", 
     """The labels by output, and the model with classes for them. Texts for the model to write are left out."""
     graph = reading_graph(model)
     if (writer := model.attachment(Writer)) and holds_objects(given):
-        return model.attach(writer.learn(given, graph)) if fresh else model, {}
+        return model.attach(writer.learn(_texts(given), graph)) if fresh else model, {}
     ports = labelled_outputs(graph)
     labels = {name: as_labels(each) for name, each in by_port(given, ports).items()}
+    for port in ports if model.attachment(TextReader) else ():
+        if isinstance(cells := labels.get(port.name), Words) and has_time(graph, port):  # tags between spaces
+            labels[port.name] = Lists(text.split() for text in cells.texts)
     for port in (port for port in ports if port.name in labels and port.name not in classes_of(model)):
         each, width = labels[port.name], label_width(graph, port)
         if not isinstance(words := each.words if isinstance(each, Lists) else each, Words):
@@ -176,16 +150,37 @@ def _learn_labels(model: "Model", given: Any, *, fresh: bool) -> tuple["Model", 
             del labels[port.name]
         elif words.exact and not port.classifies and width == 1:
             raise ValueError(f"{words.place(0)}: the output {port.name!r} takes numbers, not {words.texts[0]!r}")
-        elif names := find_order(words, port, width, fresh=fresh):
+        elif names := find_order(words, port, width, fresh=fresh or _shows_all(model, words, width)):
             model = named(model, classes_of(model) | {port.name: names})
     return model, labels
 
 
-def _learn_from_batches(model: "Model", batches: list[Batch]) -> "Model":
-    if holds_objects(batches[0].labels) and len(labelled_outputs(model.graph)) == 1:
-        joined = [label for batch in batches for label in batch.labels]
-        model = _learn_labels(model, joined, fresh=not is_trained(model))[0]
-    return trained_through(model, batches[0])
+def _shows_all(model: "Model", words: Words, width: int | None) -> bool:
+    """Whether ``words`` give an untrained model the classes that any fuller data would."""
+    return words.exact and len(set(words.texts)) == max(width or 0, 2) and not is_trained(model)
+
+
+def _texts(given: Any) -> Any:
+    return given.texts if isinstance(given, Words) else given
+
+
+def _scaling_raw_data(model: "Model", batch: Batch) -> "Model":
+    if not (is_raw(model, batch.inputs) and held_scalings(model)):
+        return model
+    warn("the model's normaliser is now in its graph, so the trained model takes arrays unscaled too")
+    return normalized(model)
+
+
+def _first_batch(model: "Model", data: Any) -> tuple[Any, Any]:
+    """The first of several batches, if looking disturbs nothing, or else ``data``; and the data to go on with."""
+    if isinstance(data, list | tuple) and data and not _is_pair(data) and _is_pair(data[0]):
+        return data[0], data
+    if not model.attachment(Reader) or not isinstance(data, Iterator | FunctionType) or hasattr(data, "set_epoch"):
+        return data, data
+    batches = iter(data() if callable(data) else data)
+    head = list(islice(batches, 1))
+    begun = [chain(head, batches)]
+    return head[0] if head else None, (lambda: begun.pop() if begun else data()) if callable(data) else begun[0]
 
 
 def _keeping(model: "Model", examples: Examples) -> "Model":
@@ -210,9 +205,13 @@ def _masks(model: "Model", masks: Any) -> dict[str, Any]:
 
 def _as_raw_batch(model: "Model", data: Any) -> Batch | None:
     """``data`` as one batch, if it is one and its inputs or its labels need steps."""
-    if isinstance(data, os.PathLike | Table | Columns | dict) or is_frame(data):
+    if isinstance(data, str):
+        raise TypeError(f"the data is the str {data!r:.60}: give a file or a folder as a pathlib.Path")
+    if isinstance(data, dict) or is_frame(data):
+        return Batch(data if is_raw(model, data) else as_table(data))
+    if isinstance(data, os.PathLike | Table | Columns):
         return Batch(data)
-    if isinstance(data, list) and data and isinstance(data[0], os.PathLike | dict):
+    if isinstance(data, list) and data and isinstance(data[0], os.PathLike | dict | str):
         return Batch(data)
     if not _is_pair(data):
         return None
@@ -226,10 +225,6 @@ def _is_pair(data: Any) -> bool:
             len(data) == 2 and not isinstance(data[0], tuple) and (hasattr(data[0], "shape") or holds_objects(data[0]))
         )
     return isinstance(data, Batch) or (isinstance(data, tuple) and len(data) == 2 and not isinstance(data[0], Batch))
-
-
-def _is_list_of_pairs(data: Any) -> bool:
-    return isinstance(data, list) and bool(data) and isinstance(data[0], tuple) and _is_pair(data[0])
 
 
 def _with_columns(model: "Model", data: Any) -> "Model":

@@ -1,7 +1,7 @@
 """Tells raw data from arrays, and finds the step that reads it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,10 @@ def is_raw(model: "Model", inputs: Any) -> bool:
     if isinstance(inputs, Mapping):
         names = {port.name for port in model.graph.inputs}
         return bool(inputs) and not inputs.keys() <= names and _knows_columns(model)
-    return is_frame(inputs) and _knows_columns(model) and not held_scalings(model)
+    if is_frame(inputs):  # release 0.1 took it for an array that is already scaled
+        return _knows_columns(model) and bool(model.attachment(Reader) or not held_scalings(model))
+    lacks_numbers = isinstance(inputs, Iterator) or (isinstance(inputs, list) and not inputs)
+    return lacks_numbers and model.attachment(Reader) is not None
 
 
 def is_trained(model: "Model") -> bool:

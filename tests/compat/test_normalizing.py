@@ -106,3 +106,13 @@ def test_the_command_line_takes_raw_rows_through_a_transform(tmp_path, capsys):
     np.testing.assert_allclose(np.load(tmp_path / "y.npy"), JAVA, atol=1e-5)
     assert main(["evaluate", *arguments, "--label", "colour"]) == 1
     assert "colour" in capsys.readouterr().err
+
+
+def test_raw_data_is_scaled_even_where_the_normaliser_is_only_held(model):
+    frame = dict(zip("abcdefg", X[:4].T, strict=True))
+    records = [{name: column[row] for name, column in frame.items()} for row in range(4)]
+    held = compat.load(CHURN, classes=CLASSES)
+    np.testing.assert_allclose(held.predict(records), JAVA[:4], atol=1e-5)
+    with pytest.warns(PreparationWarning, match="now in its graph"):
+        trained, _ = functional.fit(held, [(records, JAVA[:4])], epochs=0)
+    assert trained.graph == model.graph

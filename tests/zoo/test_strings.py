@@ -90,6 +90,8 @@ def test_a_text_gets_the_same_answer_alone_and_among_longer_ones(trained):
         (lambda m: functional.prepare(m, TEXTS, [*NAMES[:3], None]), "label 3: None is among labels that are names"),
         (lambda m: functional.prepare(m, TEXTS, NAMES[:3]), "4 examples, but 3 labels"),
         (lambda m: m.predict([float("nan"), "a"]), "text 0 must be a string"),
+        (lambda m: m.predict([]), "no examples"),
+        (lambda m: functional.fit(m, "texts.csv"), "pathlib.Path"),
         (lambda m: m.predict(TEXTS, mask=np.ones((4, 5))), "mask goes with arrays"),
         (lambda m: m.predict(pd.DataFrame({"a": ["x"], "b": ["y"]})), "which column"),
         (lambda m: m.with_classes(["a", "b", "c"]), "must be 2 different names"),
@@ -115,6 +117,7 @@ def test_a_tagger_takes_ragged_lists_and_gives_a_tag_for_each_token():
     batch = functional.prepare(model, tokens, tags)
     assert batch.labels.tolist() == [[2, 1, 0], [1, 2, 0], [0, 0, 0]]
     assert batch.label_mask.tolist() == [[1, 1, 1], [1, 1, 0], [1, 0, 0]]
+    assert functional.prepare(model, ["met Ada"], ["O PER"]).labels.tolist() == [[1, 2]]
     assert model.classify(tokens) == model.classify(batch.inputs) == tags
     with pytest.raises(ValueError, match="example 0 has 4 tokens, but 3 tags"):
         functional.prepare(model, ["Ada met New York"], tags[:1])
@@ -154,9 +157,14 @@ def test_paths_and_attention_are_padded_to_few_lengths_with_no_change(options, r
 
 
 def test_steps_and_streams_of_strings_count_as_training_through_the_vocabulary(fresh):
-    named = fresh.with_classes(["Place", "person"])
-    for model in (functional.train_step(named, (TEXTS, NAMES))[0], functional.fit(named, iter([(TEXTS, NAMES)]))[0]):
+    trained = [functional.train_step(fresh, (TEXTS, NAMES))[0]]
+    for stream in (iter([(TEXTS, NAMES)]), lambda: iter([(TEXTS, NAMES)])):
+        trained.append(functional.fit(fresh, stream)[0])
+    for model in trained:
+        assert (int(model.step), model.classes) == (1, ("Place", "person"))
         assert model.attachment(functional.Reader) == zoo.HashedWords(500)
+    with pytest.raises(ValueError, match="with_classes"):
+        functional.train_step(fresh, (TEXTS[:1], NAMES[:1]))
 
 
 def test_targets_are_encoded_by_their_own_vocabulary():
@@ -165,6 +173,7 @@ def test_targets_are_encoded_by_their_own_vocabulary():
     assert zoo.decode(zoo.encode(["eins zwei"], model, target=True), model) == ["eins zwei"]
     batch = functional.prepare(model, ["two"], ["zwei eins"])
     assert (batch.inputs["target"].tolist(), batch.labels.tolist()) == ([[1, 5, 4]], [[5, 4, 2]])
+    assert functional.fit(model, pd.DataFrame({"source": ["two"], "target": ["zwei"]}), epochs=0)[0].classes is None
     with pytest.warns(PreparationWarning, match="target=True"):
         zoo.encode(["eins zwei"], model)
     with pytest.warns(PreparationWarning, match="'Eins!' only as 'eins <unk>'"):

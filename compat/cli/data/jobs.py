@@ -15,7 +15,7 @@ from functional import Evaluation, Model
 from functional.checkpoints.folder import is_checkpoint
 from functional.checkpoints.saving import load
 from functional.data.preparation import classes_of
-from functional.model.preparing import inheriting
+from functional.model.naming import inheriting
 
 
 class Training(NamedTuple):

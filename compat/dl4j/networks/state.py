@@ -24,7 +24,7 @@ from compat.dl4j.parts.slots import Slot
 from compat.dl4j.schema.enums import DataType
 from functional import Model, Output
 from functional.graph.walking import layers_within
-from functional.model.preparing import inheriting
+from functional.model.naming import inheriting
 from functional.model.update import overlay
 
 Kind = TypeVar("Kind", bound="Holder")

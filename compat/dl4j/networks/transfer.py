@@ -15,7 +15,7 @@ from compat.dl4j.networks.networks import ComputationGraph, MultiLayerNetwork, N
 from compat.dl4j.parts.weights import Distribution, IWeightInit, WeightInitDistribution
 from functional import Model
 from functional.edits import carry_over
-from functional.model.preparing import inheriting
+from functional.model.naming import inheriting
 
 _RESET = ("iUpdater", "biasUpdater", "biasInit", "gainInit", "regularization", "regularizationBias")
 
