@@ -115,7 +115,8 @@ def labelling(paddle):
     text, shared = L.data("text", T.integer_value_sequence(3)), paddle.attr.Param(name="chain")
     return [
         L.crf(x, tags, param_attr=shared), L.crf_decoding(x, 3, param_attr=shared),
-        L.ctc(L.fc(x, 4, act=A.Softmax()), text), L.warp_ctc(L.fc(x, 4, act=A.Linear()), text, blank=3, norm_by_times=True),
+        L.ctc(L.fc(x, 4, act=A.Softmax()), text),
+        L.warp_ctc(L.fc(x, 4, act=A.Linear()), text, blank=3, norm_by_times=True),
     ]  # fmt: skip
 
 
