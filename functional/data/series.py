@@ -13,7 +13,7 @@ from functional.data.batch import Batch
 from functional.data.cells import fold
 from functional.data.classes import Lists
 from functional.data.columns import LABEL_NAMES, indices
-from functional.data.images import list_files
+from functional.data.images import is_image, list_files
 from functional.data.labels import Words, listed
 from functional.data.port_sizes import has_time, label_width, labelled_outputs, single_input
 from functional.data.raw import Columns, as_files, as_table, is_frame
@@ -46,12 +46,14 @@ class Series(Reader):
         label: Those of the labels; by default one called "label", or the last ones if there are some to spare.
         ignore: Those that are neither.
         separator: By default it is inferred.
+        skip: The lines at the top of a file that hold no step, even if they look like one.
     """
 
     columns: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     separator: str | None = None
+    skip: int = 0
 
     def read(self, raw: Any, graph: Graph, labelled: bool) -> Examples:
         port, given = single_input(graph, "a series"), raw if isinstance(raw, list | tuple) else [raw]
@@ -89,13 +91,19 @@ class Series(Reader):
         if series[0].labels is not None:
             return _labelled(examples, [steps.labels for steps in series], graph, outputs[0])
         if left and left[0].parent.name == "features" and (left[0].parents[1] / "labels").is_dir():
-            tables = (self.table(file.parents[1] / "labels" / file.name) for file in left)
+            tables = (read_table(file.parents[1] / "labels" / file.name) for file in left)
             return _labelled(examples, [_labels(table, range(table.width)) for table in tables], graph, outputs[0])
         return replace(examples, labels=Words.of_folders(left, roots) if left else None)
 
     def table(self, path: Path) -> Table:
         """The table in one file."""
-        return read_table(path, separator=self.separator)
+        return self.without_top(read_table(path, separator=self.separator))
+
+    def without_top(self, table: Table) -> Table:
+        """A file's table, less the lines to `skip`."""
+        if not (rows := [row for row in table.rows if row.line > self.skip]):
+            raise ValueError(f"{table.name} has no rows below its first {self.skip} lines")
+        return replace(table, rows=rows)
 
     def fitted(self, first: Table, graph: Graph) -> "Series":
         """This step, with the columns that it takes from the ``first`` table and looks for in all the others."""
@@ -147,13 +155,13 @@ def series_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def holds_series(raw: object) -> bool:
-    """Whether ``raw`` is a list of data frames, or paths with tables below them."""
+    """Whether ``raw`` is a list of data frames, or paths with tables, and no images, below them."""
     given = raw if isinstance(raw, list | tuple) else [raw]
     if not all(isinstance(item, os.PathLike) for item in given):
         return given is raw and all(map(is_frame, given))
     files = [file for path in as_files(given) for file in (list_files(path) if path.is_dir() else [path])]
     is_several = given is raw or as_files(given)[0].is_dir()
-    return is_several and 2 * sum(file.suffix.lower() in TABLE_ENDINGS for file in files) > len(files)
+    return is_several and any(x.suffix.lower() in TABLE_ENDINGS for x in files) and not any(map(is_image, files))
 
 
 def _in_memory(given: object, number: int) -> Table:

@@ -83,16 +83,16 @@ class CSVRecordReader(RecordReader):
 
     def __init__(self, skipNumLines: int | str = 0, delimiter: str = ",", quote: str = '"') -> None:
         super().__init__()
-        self._skip, delimiter = (0, skipNumLines) if isinstance(skipNumLines, str) else (skipNumLines, delimiter)
-        self._delimiter, self._quote = delimiter.replace("\\t", "\t").lstrip("\\"), quote
-        if len(self._delimiter) != 1:
+        self.skipNumLines, delimiter = (0, skipNumLines) if isinstance(skipNumLines, str) else (skipNumLines, delimiter)
+        self.delimiter, self._quote = delimiter.replace("\\t", "\t").lstrip("\\"), quote
+        if len(self.delimiter) != 1:
             raise ValueError(f"the delimiter must be one character, not {delimiter!r}")
 
     def _open(self, paths: list[Path]) -> Sequence[object]:
         return [record for path in paths for record in self._rows(path)]
 
     def _rows(self, path: Path) -> list[Record]:
-        rows = split_rows(decode_text(path.read_bytes()), self._delimiter, quote=self._quote, skip=self._skip)
+        rows = split_rows(decode_text(path.read_bytes()), self.delimiter, quote=self._quote, skip=self.skipNumLines)
         try:
             return [Record(row.cells, f"{path}, row {row.line}") for row in rows]
         except ValueError as error:

@@ -131,9 +131,9 @@ def _with_reader(model: Model, given: object, labels: Sequence[str | int]) -> Mo
         case dl4j.TransformProcess():
             return _with_transform(model, given, labels)
         case dl4j.TransformProcessRecordReader():
-            return _with_transform(model, given.transformProcess, labels)
+            return _with_transform(model, given.transformProcess, labels, _series_step(given.recordReader))
         case dl4j.CSVSequenceRecordReader():
-            return model.attach(Series(label=tuple(map(str, labels))))
+            return model.attach(replace(_series_step(given), label=tuple(map(str, labels))))
         case dl4j.CSVRecordReader():
             count = (size_of(single_input(model.graph, "a table")) or 0) + len(labels)
             places = [str(label % count if isinstance(label, int) else label) for label in labels]
@@ -142,7 +142,7 @@ def _with_reader(model: Model, given: object, labels: Sequence[str | int]) -> Mo
         case dl4j.ImageRecordReader():
             return _named(_with_reader(model, given.imageLoader, ()), given.getLabels())
         case dl4j.NativeImageLoader():
-            return model.attach(LoadedImages.of(given))
+            return model.attach(LoadedImages.of(given, single_input(model.graph, "an image")))
         case dl4j.ImageTransformProcess() | ImageTransform():
             return _with_reader(model, dl4j.NativeImageLoader(-1, -1, -1, given), ())
         case dl4j.CnnSentenceDataSetIterator():
@@ -161,13 +161,25 @@ def _with_reader(model: Model, given: object, labels: Sequence[str | int]) -> Mo
     )
 
 
-def _with_transform(model: Model, process: dl4j.TransformProcess, labels: Sequence[str | int]) -> Model:
+def _with_transform(
+    model: Model, process: dl4j.TransformProcess, labels: Sequence[str | int], series: Series = Series()
+) -> Model:
     port = single_input(model.graph, "a table")
     is_series = port.shape is not None and len(port.shape) == 2 and None in port.shape
     features = port.inner_shape((1, *port.shape))[-1] if is_series and port.shape else size_of(port)
     transformation = Transformation.of(process, labels, features, _width(model) or 1)
-    step = TransformedSeries(transformation=transformation) if is_series else TransformedTable(transformation)
+    step = (
+        TransformedSeries(**vars(series), transformation=transformation)
+        if is_series
+        else TransformedTable(transformation)
+    )
     return _named(model.attach(step), transformation.classes())
+
+
+def _series_step(reader: object) -> Series:
+    if not isinstance(reader, dl4j.CSVSequenceRecordReader):
+        return Series()
+    return Series(separator=None if reader.delimiter == "," else reader.delimiter, skip=reader.skipNumLines)
 
 
 def _width(model: Model) -> int | None:

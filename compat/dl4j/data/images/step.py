@@ -9,8 +9,9 @@ import numpy as np
 
 from compat.dl4j.data.images.loaders import NativeImageLoader
 from compat.dl4j.data.images.transforms import Chance, ImageTransform
-from functional import Images
+from functional import Images, Input
 from functional.data.image_files import Geometry
+from functional.data.port_sizes import size_of
 from functional.data.steps import Random
 
 
@@ -23,10 +24,17 @@ class LoadedImages(Images):
     center_crop: bool = False
 
     @classmethod
-    def of(cls, loader: NativeImageLoader) -> "LoadedImages":
-        """The present state of ``loader``."""
+    def of(cls, loader: NativeImageLoader, port: Input) -> "LoadedImages":
+        """The present state of ``loader``. Without a size it has the one that its transform ends in, or the port's."""
+        size = loader.size
+        if size is None and loader.imageTransform is not None:
+            trials = (np.zeros((side, side + 9, 3), np.uint8) for side in (1000, 1100))
+            size, *others = {loader.imageTransform.run(trial, Chance(None)).shape[:2] for trial in trials}
+            if others and size_of(port) is None:
+                raise ValueError("neither the model nor the transform fixes the size of images: give a loader with one")
+            size = None if others else size
         transform = json.dumps(loader.imageTransform.to_json()) if loader.imageTransform else None
-        return cls(loader.size, loader.channels, transform=transform, center_crop=loader.centerCropIfNeeded)
+        return cls(size, loader.channels, transform=transform, center_crop=loader.centerCropIfNeeded)
 
     @cached_property
     def image_transform(self) -> ImageTransform | None:

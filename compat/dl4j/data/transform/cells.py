@@ -186,7 +186,7 @@ class LongWritable(Writable):
 
 
 class DoubleWritable(Writable):
-    value: Any
+    value: Any  # NaN too, which a field of numbers refuses
     read = to_double
 
 
@@ -215,7 +215,10 @@ class Text(Writable):
 
     def read_fields(self, data: dict[str, Any]) -> None:
         stored = data.get("bytes", b"")  # YAML has bytes of its own
-        self.value = (base64.b64decode(stored) if isinstance(stored, str) else stored)[: data.get("length")].decode()
+        try:
+            self.value = (base64.b64decode(stored) if isinstance(stored, str) else stored)[: data["length"]].decode()
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ConversionError("a Text needs its bytes, in base 64, and their length") from error
 
     def to_json(self) -> dict[str, Any]:
         encoded = self.value.encode()

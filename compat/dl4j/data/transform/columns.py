@@ -110,7 +110,7 @@ class IntegerToOneHotTransform(Transform, package=f"{PACKAGE}.transform.integer"
 
     def apply(self, frame: Frame) -> Frame:
         meta, states = frame.meta(self.columnName, IntegerMetaData), range(self.minValue, self.maxValue + 1)
-        enforce("iterations", len(states), "the number of one-hot columns")
+        enforce("iterations", states.stop - states.start, "the number of one-hot columns")
         places = {state: place for place, state in enumerate(states)}
         cells = frame.map(lambda cell: look_up(places, to_int(cell)), self.columnName)
         return _one_hot(frame.replacing(self.columnName, Column(meta, cells)), self.columnName, states)

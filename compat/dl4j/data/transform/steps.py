@@ -66,6 +66,8 @@ class Transformation(Static):
             for meta, source in frame.columns:
                 if isinstance(meta, CategoricalMetaData) and getattr(source, "column", None) in self.label_sources:
                     states = meta.stateNames
+                    if done == len(process.actionList) and not any(map(looks_numeric, states)):
+                        return list(states)
                     probe = Frame(frame.replacing(meta.name, Column(meta, states)).columns, range(len(states)))
                     try:
                         values = _numbers(rest.apply(probe), self.labels)
@@ -139,9 +141,7 @@ class TransformedSeries(Series):
     transformation: Transformation = field(kw_only=True)
 
     def table(self, path: Path) -> Table:
-        if path.parent.name == "labels":
-            return super().table(path)
-        return read_raw_table(path, self.transformation.process, self.separator)
+        return self.without_top(read_raw_table(path, self.transformation.process, self.separator))
 
     def fitted(self, first: Table, graph: Graph) -> Series:
         return self

@@ -10,6 +10,7 @@ import compat
 import compat.dl4j as dl4j
 import functional
 from compat import ConversionError, ConversionWarning
+from compat.cli import main
 from tests.compat.dl4j.data.judge.recorded import recorded
 
 pytestmark = pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
@@ -207,3 +208,31 @@ def test_series_with_no_step_in_memory_and_through_a_transform(folder, tmp_path)
     schema = dl4j.Schema.Builder().addColumnsDouble("wind", "rain").addColumnString("site").build()
     process = dl4j.TransformProcess.Builder(schema).removeColumns("site").doubleMathOp("wind", "Divide", 10).build()
     assert_answers(load("series", prepare=process), tmp_path / "raw", "series")
+
+
+def test_a_series_reader_s_skipped_lines_are_no_steps(folder, tmp_path):
+    for path in (folder / "series/raw/features").iterdir():
+        (tmp_path / path.name).write_text(path.read_text().replace("wind,rain", "3,2").replace(",", "|"))
+    assert_answers(load("series", prepare=dl4j.CSVSequenceRecordReader(1, "|")), tmp_path, "series")
+
+
+def test_a_saved_image_transform_gives_the_size(folder):
+    process = dl4j.ImageTransformProcess.Builder().resizeImageTransform(6, 8).build()
+    assert_answers(load("photos", prepare=process.toJson().encode()), folder / "photos/raw", "photos")
+    with pytest.raises(ValueError, match="neither the model nor the transform fixes the size"):
+        load("photos", prepare=dl4j.FlipImageTransform(1))
+
+
+def test_a_plain_csv_reader_says_where_the_labels_are(churn, frame, tmp_path):
+    batch = functional.prepare(churn, frame.drop(columns="outcome"), frame["outcome"])
+    np.savetxt(tmp_path / "numbers.csv", np.c_[batch.labels, batch.inputs], delimiter=",")
+    model = load("table", prepare=dl4j.RecordReaderDataSetIterator(dl4j.CSVRecordReader(), 5, 0, 3))
+    assert_answers(model, tmp_path / "numbers.csv", "table")
+
+
+def test_series_on_the_command_line(folder, tmp_path):
+    model, raw = folder / "series/model.zip", folder / "series/raw"
+    assert not main(["predict", str(model), "--data", str(raw), "--out", str(tmp_path / "y.csv")])
+    rows, real = pd.read_csv(tmp_path / "y.csv"), FILES.array("series/output")
+    assert rows["file"].iloc[[0, -1]].tolist() == ["features/8.csv", "features/11.csv"]
+    np.testing.assert_allclose(rows["prediction"], real[real != 0], atol=1e-5)
