@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points
+from types import FunctionType
 from typing import TypeVar
 
 from functional.core.static import Static
@@ -71,8 +72,8 @@ def find_class(name: str, module: str = "") -> type[Static]:
     # A notebook leaves earlier definitions behind, under the name that the present one has.
     found = [cls for cls in found if getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls] or found
     found = found or _still_called(name)
-    if len(found) == 1:
-        return found[0]
+    if len(found) == 1 or (found and _methods(found[0]) and all(_methods(cls) == _methods(found[0]) for cls in found)):
+        return found[-1]  # or the same code was run again, where no module keeps the name
     problem = "fits several classes" if found else "is unknown: define or import it first, or install its package"
     origin = f", saved from {module}," if module else ""
     raise ValueError(f"the class {name!r}{origin} {problem}. @functional.register({name!r}) names one")
@@ -90,6 +91,18 @@ def _still_called(name: str) -> list[type[Static]]:
     return [cls for cls in _descendants(Static) if any(cls is thing for thing in bound)]
 
 
+def _methods(cls: type) -> dict[str, object]:
+    """The code of a class's own methods, with the values that they have captured."""
+    own = {name: each for name, each in vars(cls).items() if isinstance(each, FunctionType) and "__" not in name}
+    return {
+        name: (
+            each.__code__,
+            [id(cell.cell_contents) for cell in each.__closure__ or () if cell.cell_contents is not cls],
+        )
+        for name, each in own.items()
+    }
+
+
 def _place(cls: type) -> tuple[str, str]:
     return cls.__module__, cls.__qualname__
 
@@ -100,8 +113,9 @@ def _default_name(cls: type[Static]) -> str:
     return f"{package}.{cls.__name__}" if kind is cls else f"{package}.{kind.__name__}.{cls.__name__}"
 
 
-def _descendants(cls: type[Static]) -> set[type[Static]]:
-    return {cls}.union(*map(_descendants, cls.__subclasses__()))
+def _descendants(cls: type[Static]) -> list[type[Static]]:
+    """Those with one base come in the order of their definition."""
+    return [*dict.fromkeys([cls, *(each for child in cls.__subclasses__() for each in _descendants(child))])]
 
 
 @cache

@@ -126,6 +126,21 @@ def test_of_namesakes_the_present_definition_wins_and_otherwise_none(monkeypatch
     assert find_class(name_of(old), __name__) is new
 
 
+def test_a_definition_that_is_run_again_is_found_unless_it_computes_something_else():
+    def cell(factor):
+        class Rerun(Layer):
+            def apply(self, params, x):
+                return factor * x
+
+        return Rerun
+
+    classes = [cell(2), cell(2)]
+    assert find_class(name_of(classes[0]), __name__) is classes[1]
+    classes.append(cell(3))
+    with pytest.raises(ValueError, match="fits several classes"):
+        find_class(name_of(classes[0]), __name__)
+
+
 def test_no_two_of_our_classes_share_a_name():
     packages = ("functional", "compat", "zoo")
     for package in packages:
