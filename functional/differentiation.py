@@ -251,7 +251,7 @@ def _optimizer_step(model: Model, grads: Variables, batch_size: int) -> tuple[Va
 
 
 @bounded_jit
-def _derivatives(model: Model, batch: Batch, indices: Array, epsilon: float) -> tuple[Array, Array]:
+def _derivatives(model: Model, batch: Batch, indices: np.ndarray, epsilon: float) -> tuple[Array, Array]:
     flat, unravel = ravel_pytree(trainable_params(model))
     feed = read_batch(model.graph, batch)
 

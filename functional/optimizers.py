@@ -159,7 +159,7 @@ def as_optimizer(optimizer: AnyOptimizer) -> Optimizer:
     if isinstance(optimizer, Optimizer):
         return optimizer
     if isinstance(optimizer, optax.MultiSteps):
-        return Given(optax.GradientTransformationExtraArgs(optimizer.init, optimizer.update))  # type: ignore[arg-type]
+        return Given(optax.GradientTransformationExtraArgs(optimizer.init, optimizer.update))
     if isinstance(optimizer, optax.GradientTransformation):
         return Given(optimizer)
     raise TypeError(f"expected an optax transformation, such as optax.adam(1e-3), or an Optimizer; got {optimizer!r}")

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 from weakref import WeakSet
 
 import jax
@@ -60,9 +60,9 @@ def bounded_jit(function: Callable[Arguments, Result], **settings: Any) -> Calla
         programs.admit(([jax.typeof(x) if isinstance(x, jax.Array) else x for x in leaves], structure))
         return function(*arguments, **keywords)
 
-    jitted = jax.jit(trace, **settings)
+    jitted: Any = jax.jit(trace, **settings)
     _everywhere.add(programs := _Programs(jitted.clear_cache))
-    return jitted
+    return cast(Callable[Arguments, Result], jitted)
 
 
 def _mappings() -> int:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -158,7 +158,7 @@ def _signals(graph: Graph, wanted: tuple[str, ...], variables: tuple[Variables, 
     return run(graph, *variables, feed.inputs, Context(feed.size), wanted).signals
 
 
-_jitted_signals = bounded_jit(_signals, static_argnums=(0, 1))
+_jitted_signals: Any = bounded_jit(_signals, static_argnums=(0, 1))
 
 
 @lru_cache(maxsize=256)
@@ -209,7 +209,7 @@ def _as_array(given: object, what: str) -> Any:
     except ValueError as error:
         raise ValueError(f"the rows of {what} differ in length: pad them, and give a mask") from error
     if array.dtype == object and hasattr(given, "iloc") and _all_numeric(given):
-        return given.to_numpy(float, na_value=np.nan)
+        return cast(Any, given).to_numpy(float, na_value=np.nan)
     if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
         raise TypeError(f"{what} must hold real numbers, not {array.dtype}")
     return array

@@ -30,7 +30,7 @@ def as_mask(
             f"{what} has masked values in example {example}, and a model can skip only whole steps of a sequence: "
             "say what stands in for them, with .filled(value)"
         )
-    return ~holes if partly.any() else ~rows
+    return np.asarray(~holes if partly.any() else ~rows)
 
 
 def join_masks(first: Any, second: Any, channels_first: bool = False) -> Any:

@@ -119,8 +119,9 @@ def _settings(node: Node) -> str:
 
 
 def _brief(value: object) -> str:
-    """A description, or only its class where that is long, as a converted network's updater is."""
-    return text if len(text := describe(value)) <= _LONGEST else f"{type(value).__name__}(...)"
+    """What ``value`` calls itself, or its description, or only its class where that is long."""
+    text = str(value) if "__str__" in vars(type(value)) else describe(value)
+    return text if len(text) <= _LONGEST else f"{type(value).__name__}(...)"
 
 
 def _count(model: "Model", name: str) -> int:

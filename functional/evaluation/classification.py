@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,8 @@ class Classification:
     def join(cls, parts: Sequence["Classification"]) -> "Classification":
         """The rows of all ``parts``."""
         columns = {name: [getattr(p, name) for p in parts] for name in ("actual", "predicted", "scores", "starts")}
-        return replace(parts[0], **{name: np.concatenate(c) for name, c in columns.items() if c[0] is not None})
+        joined: dict[str, Any] = {name: np.concatenate(c) for name, c in columns.items() if c[0] is not None}
+        return replace(parts[0], **joined)
 
     @property
     def accuracy(self) -> float:
@@ -130,7 +131,7 @@ class Classification:
         axes[0].imshow(matrix, cmap="Blues")
         axes[0].set(xlabel="predicted", ylabel="actual", title=f"accuracy {self.accuracy:.4f}")
         if self.classes <= MOST_SHOWN:
-            slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if self.names else {}
+            slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if self.names else {}
             axes[0].set_xticks(range(self.classes), names, **slanted)
             axes[0].set_yticks(range(self.classes), names)
             for row, column in np.argwhere(matrix):

@@ -76,7 +76,7 @@ def _request(model: Model, name: str, metric: Metric) -> Request:
         raise ValueError(f"there is no output for the metric {name!r}; those with labels are {[p.name for p in ports]}")
     if figure is None:
         return Request(name, metric, port.name)
-    known = Classification.FIGURES if port.classifies else Regression.FIGURES
+    known: tuple[str, ...] = Classification.FIGURES if port.classifies else Regression.FIGURES
     known = tuple(dict.fromkeys((*known, *Multilabel.FIGURES))) if port.yes_or_no else known
     if figure not in known:
         raise ValueError(

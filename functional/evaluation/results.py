@@ -77,15 +77,15 @@ class Evaluations(Evaluation):
             return super().__getattribute__(name)
         return _gathered([None if each is None else getattr(each, name) for each in self.members])
 
-    def figures(self) -> dict[str, float]:
-        figures: dict[str, float] = _gathered([None if each is None else each.figures() for each in self.members])
+    def figures(self) -> dict[str, Any]:
+        figures: dict[str, Any] = _gathered([None if each is None else each.figures() for each in self.members])
         return figures
 
     def __repr__(self) -> str:
         figures = self.figures()
         rows = [
             (str(n), *(f"{value:.4g}" for value in row)) for n, row in enumerate(zip(*figures.values(), strict=True))
-        ]  # type: ignore[call-overload]
+        ]
         return format_table(("member", *figures), rows)
 
 

@@ -167,7 +167,7 @@ def _generate(
     statistics: Variables,
     batch: Batch,
     prompt: Signal,
-    temperature: Array,
+    temperature: float,
     key: Key,
 ) -> Paths:
     (port,) = (port for port in graph.inputs if port.name == decoding.feedback)

@@ -30,15 +30,18 @@ def predict_raw(
 
     def run(batch: Batch) -> Any:
         arrays = predict(model, batch.inputs, mask=batch.input_mask, outputs=names)
-        return [_without_padding(y, batch, port_of(model.graph, name)) for name, y in zip(names, arrays, strict=True)]
+        return [
+            _without_padding(y, batch, port_of(model.graph, name), np.ndim(model.step))
+            for name, y in zip(names, arrays, strict=True)
+        ]
 
     return answer_each(model, read_examples(model, raw, wanted=names), run, size)
 
 
-def _without_padding(y: np.ndarray, batch: Batch, port: Port) -> np.ndarray:
-    """With zeros at the steps that a batch's shorter sequences do not have."""
+def _without_padding(y: np.ndarray, batch: Batch, port: Port, axis: int) -> np.ndarray:
+    """With zeros at the steps that a batch's shorter sequences do not have. The batch lies along ``axis``."""
     masks = list(batch.input_mask.values())
-    if len(masks) != 1 or y.ndim != 3 or masks[0].shape != port.inner_shape(y.shape)[:2]:
+    if len(masks) != 1 or y.ndim - axis != 3 or masks[0].shape != port.inner_shape(y.shape[axis:])[:2]:
         return y
     return np.where(port.write(masks[0][..., None]) != 0, y, 0)
 

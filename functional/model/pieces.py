@@ -5,8 +5,10 @@ length, to ignore padding. A layer from outside `functional.layers` may say the 
 attribute ``keeps_examples_apart``.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +24,7 @@ from functional.graph.structure import port_of
 from functional.graph.walking import layers_within
 from functional.layers.flax import FlaxLayer
 
-Arrays = Sequence[np.ndarray]
+Arrays = tuple[Any, ...]
 
 _USUAL_SHAPES = 2  # so many are run as they come: a service with one shape should not pay for filling
 _SMALLEST_PIECE, _ALWAYS_WHOLE = 8, 32
@@ -69,7 +71,7 @@ def _fitting_size(checker: BatchChecker, batch: Batch, members: int) -> int:
     nodes = checker.graph.ancestors(checker.wanted)
     example = lengthened(checker.graph, checker.dtype, next(split_batch(batch, 1)), checker.wanted)[0]
     widest = (
-        max(map(np.prod, checker.shapes(example, tuple(sorted(nodes))).values()))
+        max(map(math.prod, checker.shapes(example, tuple(sorted(nodes))).values()))
         * np.dtype(checker.dtype).itemsize
         * members
     )

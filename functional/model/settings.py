@@ -79,7 +79,7 @@ def _lift(graph: Graph, optimizer: Description, dtype: str, members: int) -> tup
     def take(value: float | PerMember) -> Scalar:
         if isinstance(value, PerMember) and len(value.values) != members:
             raise ValueError("the members of this ensemble differ in their settings: take one with functional.unstack")
-        values.append(np.broadcast_to(getattr(value, "values", value), (members,) if members else ()))
+        values.append(np.full((members,) if members else (), value.values if isinstance(value, PerMember) else value))
         return _Setting(len(values) - 1)
 
     graph, optimizer = _map_settings((graph, optimizer), take)
@@ -110,7 +110,7 @@ def of_all(descriptions: Sequence[Any], place: str, settable: bool = False) -> A
     if alike and type(first) is tuple and len(set(map(len, descriptions))) == 1:
         parts = enumerate(zip(*descriptions, strict=True))
         return tuple(of_all(part, f"{place}[{getattr(part[0], 'name', index)!r}]") for index, part in parts)
-    if alike and (fields := _fields(type(first))):
+    if alike and (fields := _fields(first.__class__)):
         merged = {n: of_all([getattr(x, n) for x in descriptions], f"{place}.{n}", fields[n]) for n in fields}
         return dataclasses.replace(first, **merged)
     raise ValueError(
@@ -125,7 +125,7 @@ def _map_settings(value: Any, change: Callable[[Any], Scalar], settable: bool = 
     if type(value) is tuple and value and isinstance(value[0], Static | tuple):
         parts = tuple(_map_settings(part, change) for part in value)
         return value if all(new is old for new, old in zip(parts, value, strict=True)) else parts
-    mapped = {name: _map_settings(getattr(value, name), change, own) for name, own in _fields(type(value)).items()}
+    mapped = {name: _map_settings(getattr(value, name), change, own) for name, own in _fields(value.__class__).items()}
     changes = {name: new for name, new in mapped.items() if new is not getattr(value, name)}
     return dataclasses.replace(value, **changes) if changes else value
 

@@ -81,7 +81,13 @@ def bare(model: Model) -> Model:
     if isinstance(model, _Bare):
         return model
     graph, optimizer, settings = lift(model.graph, model.optimizer, model.numerics.dtype, count_members(model))
-    changes = {"graph": graph, "optimizer": optimizer, "origin": None, "attachments": (), "settings": settings}
+    changes: dict[str, Any] = {
+        "graph": graph,
+        "optimizer": optimizer,
+        "origin": None,
+        "attachments": (),
+        "settings": settings,
+    }
     return _Bare(**{name: getattr(model, name) for name in _FIELDS} | changes)
 
 

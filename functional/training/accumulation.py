@@ -83,7 +83,7 @@ def _nothing(model: Model) -> _Sum:
 
 
 @partial(tuned_jit, static_argnums=1, donate_argnums=0)
-def _add(total: _Sum, layout: Layout, model: Model, batch: Batch, divisors: Array, index: int) -> _Sum:
+def _add(total: _Sum, layout: Layout, model: Model, batch: Batch, divisors: np.ndarray, index: int) -> _Sum:
     def add(model: Model, batch: Batch, total: _Sum, divisors: Array) -> _Sum:
         model = model.replace(statistics=total.statistics, key=jax.random.fold_in(model.key, index))
 

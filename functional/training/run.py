@@ -149,7 +149,9 @@ class Run:
         better = (criterion.cost(epochs[-1]) < record) & ~self.finished
         if better.any():
             if self.best and not better.all():
-                model = jax.tree.map(lambda a, b: jnp.where(expand_mask(better, a.ndim), a, b), model, self.best.model)
+                model = jax.tree.map(
+                    lambda a, b: jnp.where(expand_mask(jnp.asarray(better), a.ndim), a, b), model, self.best.model
+                )
             self.best = Best(snapshot_model(model), np.where(better, latest, kept).tolist(), criterion)
 
     def mark(self) -> Mark:

@@ -107,6 +107,11 @@ class NetworkUpdater(Optimizer):
     extras: ClassVar[tuple[str, ...]] = ("clock", "batch_size")
     applies_penalties = True
 
+    def __str__(self) -> str:
+        updaters = [each.updater for layer in self.layers for each in layer.treatments if not each.statistic]
+        rates = [(each.name, getattr(each.record, "learningRate", None)) for each in updaters or [self.default]]
+        return ", ".join(dict.fromkeys(f"{name}({rate:g})" if rate else name for name, rate in rates))
+
     def treatment(self, node: str, name: str) -> Treatment:
         """How the array ``name`` of ``node`` is updated."""
         return self._treatments.get((node, name)) or Treatment((name,), self.default)

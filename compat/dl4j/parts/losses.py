@@ -83,6 +83,9 @@ class RecordLoss(losses.Loss):
 
     label_mask_decides = True
 
+    def __str__(self) -> str:
+        return self.source.name
+
     @property
     def by_position(self) -> bool:
         return not isinstance(self.source.record, LossFMeasure)
