@@ -17,7 +17,7 @@ _FLOATS = ("float32", "float64", "float16", "bfloat16")
 
 def is_traced(*trees: object) -> bool:
     """Whether any leaf is under a JAX transformation, so that its values cannot be read."""
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+    return any(issubclass(kind, jax.core.Tracer) for kind in set(map(type, jax.tree.leaves(trees))))
 
 
 @dataclass(frozen=True)

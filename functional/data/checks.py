@@ -89,10 +89,12 @@ class BatchChecker:
                 self._leave_out(batch, port, as_mask(holes.reshape(labels.shape), port, ids, what), what)
             if ids:
                 labels = _as_ids(labels, what)
-                if port.loss.by_position if is_traced(labels) else labels.min() == IGNORED:  # type: ignore[union-attr]
-                    self._leave_out(batch, port, labels != IGNORED, what)
-                _check_range(labels, batch.label_mask.get(port.name), shape[-1], what, "classes")
-            elif isinstance(port.activation, Softmax) and not port.yes_or_no and not is_traced(labels):
+                traced = isinstance(labels, jax.core.Tracer)
+                if traced or labels.view(np.uint32).max() >= shape[-1]:  # one pass finds negative ids too
+                    if port.loss and port.loss.by_position if traced else IGNORED in labels:
+                        self._leave_out(batch, port, labels != IGNORED, what)
+                    _check_range(labels, batch.label_mask.get(port.name), shape[-1], what, "classes")
+            elif isinstance(port.activation, Softmax) and isinstance(labels, np.ndarray):
                 _warn_of_several_classes(port, labels)
             batch.labels[port.name] = labels if ids else labels.astype(self.dtype, copy=False)
         return batch
@@ -243,7 +245,9 @@ def _check_range(ids: Any, mask: Any, limit: int, what: str, noun: str) -> None:
 
 
 def _warn_of_several_classes(port: Output, labels: Any) -> None:
-    if ((labels == 1).sum(1 if port.channels_first else -1) > 1).any():
+    axis = 1 if port.channels_first else -1
+    one_hot = np.count_nonzero(labels) * labels.shape[axis] == labels.size  # a quick look, for the usual case
+    if not (one_hot or port.yes_or_no) and ((labels == 1).sum(axis) > 1).any():
         warnings.warn(
             f"some labels of output {port.name!r} mark several classes at once, but a softmax chooses one: use a "
             'sigmoid with BinaryCrossEntropy, as zoo.init(task="multilabel") does',

@@ -35,7 +35,7 @@ def in_pieces(
     checker: BatchChecker, batch: Batch, size: int | None, run: Callable[[Batch], Arrays], members: int
 ) -> Arrays:
     """``run(batch)``, ``size`` examples at a time. It gives the checker's ``wanted``, with ``members`` in front."""
-    if size is None and is_traced(batch):
+    if size is None and any(isinstance(x, jax.core.Tracer) for x in batch.inputs.values()):
         return run(batch)
     count = count_examples(batch)
     if size is None and count > _ALWAYS_WHOLE and _keeps_examples_apart(checker.graph, checker.wanted):
@@ -48,12 +48,13 @@ def in_pieces(
 
 
 def _run_filled(checker: BatchChecker, batch: Batch, size: int, run: Callable[[Batch], Arrays], axis: int) -> Arrays:
-    graph, names, count = checker.graph, checker.wanted, count_examples(batch)
+    graph, names = checker.graph, checker.wanted
     shapes, usual = [x.shape for x in batch.inputs.values()], _usual_shapes(graph, names)
     if shapes not in usual and len(usual) < _USUAL_SHAPES:
         usual.append(shapes)
     if shapes in usual or is_traced(batch) or not _keeps_examples_apart(graph, names):
         return run(batch)
+    count = count_examples(batch)
     batch, added = lengthened(graph, checker.dtype, batch, names)
     rows = np.minimum(np.arange(min(1 << (count - 1).bit_length(), size if size > count else 2 * count)), count - 1)
     results = []
