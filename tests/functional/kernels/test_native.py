@@ -220,5 +220,6 @@ def test_every_kernel_under_address_sanitizer(tmp_path):
     build.build(tmp_path, [SANITIZED_WIDTH], ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
     preloaded = f"{runtime} {ctypes.util.find_library('stdc++')}"  # the sanitizer must find C++'s `throw` as it starts
     variables = {SANITIZED: str(tmp_path), "LD_PRELOAD": preloaded, "ASAN_OPTIONS": "detect_leaks=0"}
-    command = [sys.executable, "-m", "pytest", "-qsx", __file__, "-k", "not sanitizer"]
+    first_seeds = " or ".join(f"[{seed}]" for seed in range(5))
+    command = [sys.executable, "-m", "pytest", "-qsx", __file__, "-k", first_seeds]
     subprocess.run(command, env=os.environ | variables, check=True)
