@@ -32,6 +32,10 @@ def convolved(function, x, w):
     return jnp.sin(function(x, w, jnp.ones(3))).sum()
 
 
+def for_two(function):
+    return lambda x, w: jax.vmap(function, (None, 1))(x, jnp.stack([w, -w], 1))
+
+
 def assert_close(actual, expected):
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5), actual, expected)
 
@@ -53,7 +57,11 @@ def gradients(model, batch):
     "transform",
     [
         pytest.param(lambda f: jax.grad(f, (0, 1)), id="eager"),
-        pytest.param(lambda f: jax.jit(lambda x, w: jax.vmap(jax.grad(f, 1), (None, 1))(x, jnp.stack([w, -w], 1)))),
+        pytest.param(lambda f: jax.jit(jax.jacfwd(f, (0, 1))), id="forward"),
+        pytest.param(lambda f: jax.jit(for_two(jax.grad(f, 1))), id="vmap of grad"),
+        pytest.param(lambda f: jax.jit(jax.grad(lambda *x: for_two(f)(*x).prod(), (0, 1))), id="grad of vmap"),
+        pytest.param(lambda f: jax.jit(jax.jacrev(jax.jacfwd(f), 1)), id="mixed", marks=pytest.mark.slow),
+        pytest.param(lambda f: jax.jit(jax.jacfwd(jax.jacfwd(f), 1)), id="forward twice", marks=pytest.mark.slow),
         pytest.param(lambda f: jax.jit(jax.hessian(f, 1)), id="hessian"),
         pytest.param(lambda f: jax.jit(jax.jacrev(jax.grad(f), 1)), id="twice", marks=pytest.mark.slow),
         pytest.param(lambda f: jax.jit(jax.grad(jax.checkpoint(f))), id="checkpoint", marks=pytest.mark.slow),
@@ -66,7 +74,7 @@ def test_transformations(transform):
 
 @needs_native
 @pytest.mark.slow
-def test_a_second_derivative_and_an_ensemble_of_a_whole_model():
+def test_a_second_derivative_an_ensemble_and_forward_mode_on_a_whole_model():
     model, batch = every_kernel()
 
     def curvature(model):
@@ -78,7 +86,10 @@ def test_a_second_derivative_and_an_ensemble_of_a_whole_model():
     def ensemble(model):
         return jax.vmap(gradients, (0, None))(jax.tree.map(lambda x: jnp.stack([x, 2 * x]), model), batch)
 
-    for function in (curvature, ensemble):
+    def along(model):
+        return jax.jvp(lambda params: functional.loss(model.replace(params=params), batch), *[[model.params]] * 2)
+
+    for function in (curvature, ensemble, along):
         assert_close(*(jax.jit(function)(model.with_numerics(tuned=tuned)) for tuned in (True, False)))
 
 
