@@ -39,7 +39,7 @@ def predict(
     import numpy as np
 
     from compat.cli.data.feeding import for_predicting
-    from compat.cli.data.predictions import as_dict, as_rows
+    from compat.cli.data.predictions import as_dict, as_rows, results_for
     from functional.core.files import replacing
     from functional.data.tables import write_table
 
@@ -48,18 +48,17 @@ def predict(
     if ending == ".npy" and len(names) > 1:
         raise ValueError(f"there are {len(names)} outputs, and a .npy file holds one: use .npz, or pick with --layer")
     model, examples = for_predicting(model, reading.data, reading, names)
-    arrays = model.predict(examples, outputs=names, batch_size=batch_size)
-    results = dict(zip(names, arrays, strict=True))
+    results = results_for(model, examples, names, batch_size)
     if out is not None:
         with replacing(out) as stream:
             if ending == ".csv":
                 header, rows = as_rows(model, results, examples)
                 write_table(stream, header, rows, mark=not "".join([*header, *examples.names]).isascii())
             elif ending == ".npy":
-                np.save(stream, results[names[0]])
+                np.save(stream, next(iter(results.values())))
             else:
                 np.savez(stream, **results)
-        note(f"Wrote {len(arrays[0]):,} predictions to {out}")
+        note(f"Wrote {examples.count:,} predictions to {out}")
     if as_json:
         print_json(as_dict(model, results, examples))
     elif out is None:

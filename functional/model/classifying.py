@@ -11,6 +11,7 @@ from functional.core.layer import Context, Variables
 from functional.core.numerics import Numerics
 from functional.core.programs import bounded_jit
 from functional.data.batch import Batch, read_batch
+from functional.data.buckets import lengthened
 from functional.data.classes import has_independent_classes, likeliest
 from functional.data.preparation import classes_of
 from functional.data.steps import Examples
@@ -38,14 +39,14 @@ def classify(
     if count_members(model):
         return [classify(each, inputs, mask=mask, output=output, batch_size=batch_size) for each in unstack(model)]
     port = _classifying_port(model, output)
-    wanted = (port.name, *(port.extras if hasattr(port.loss, "decode") else ()))
+    wanted = _wanted(port)
     if not is_raw(model, inputs):
         examples = Examples.of(model.checker(wanted).inputs(inputs, mask))
     elif mask is None:
         examples = read_examples(model := normalized(model), inputs, wanted=wanted)
     else:
         raise ValueError("a mask goes with arrays: raw data gets its own")
-    (scores,) = answer_each(model, examples, lambda batch: [_scores(model, port, wanted, batch)], batch_size)
+    scores = class_scores(model, port, examples, batch_size)
     steps = _real_steps(model.graph, examples, scores.shape[1]) if scores.ndim == 3 else None
     rows = scores if steps is None else [row[own] for row, own in zip(scores, steps, strict=True)]
     if np.isnan(scores).any() and (wrong := [index for index, row in enumerate(rows) if np.isnan(row).any()]):
@@ -56,6 +57,15 @@ def classify(
     return likeliest(scores, names).tolist() if steps is None else [likeliest(row, names).tolist() for row in rows]
 
 
+def class_scores(model: "Model", port: Output, examples: Examples, batch_size: int | None = None) -> np.ndarray:
+    """With the classes last. Where the loss chooses a whole path of classes, that path's scores are 1."""
+    return answer_each(model, examples, lambda batch: [_scores(model, port, batch)], batch_size)[0]
+
+
+def _wanted(port: Output) -> tuple[str, ...]:
+    return port.name, *(port.extras if hasattr(port.loss, "decode") else ())
+
+
 def _classifying_port(model: "Model", output: str | None) -> Output:
     ports = [port for port in model.graph.outputs if port.name == output or (output is None and port.predicted)]
     if found := [port for port in ports if port.classifies or port.name in classes_of(model)]:
@@ -64,12 +74,13 @@ def _classifying_port(model: "Model", output: str | None) -> Output:
     raise ValueError(f"this model has {which} that scores classes: use predict, or name them with with_classes")
 
 
-def _scores(model: "Model", port: Output, wanted: tuple[str, ...], batch: Batch) -> np.ndarray:
-    """With the classes last. Where the loss chooses a whole path of classes, that path's scores are 1."""
+def _scores(model: "Model", port: Output, batch: Batch) -> np.ndarray:
     if hasattr(port.loss, "decode"):
         with model.numerics.scope():
-            checked = model.checker(wanted).inputs(batch.inputs, batch.input_mask)
-            return np.asarray(_best_path(model.graph, model.numerics, port, model.params, model.statistics, checked))
+            checked = model.checker(_wanted(port)).inputs(batch.inputs, batch.input_mask)
+            longer, added = lengthened(model.graph, model.numerics.dtype, checked, _wanted(port))
+            path = np.asarray(_best_path(model.graph, model.numerics, port, model.params, model.statistics, longer))
+        return path[:, : path.shape[1] - added.get(port.name, 0)]
     y: np.ndarray = predict(model, batch.inputs, mask=batch.input_mask, outputs=port.name)
     return y[:, None] if y.ndim == 1 else y.transpose(port.inner_shape(tuple(range(y.ndim))))
 

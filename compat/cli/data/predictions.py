@@ -4,30 +4,50 @@ from typing import Any
 
 import numpy as np
 
-from functional import Examples, Model
+from compat.common.errors import warn
+from functional import Examples, Model, generate
 from functional.data.classes import has_independent_classes, likeliest
 from functional.data.port_sizes import labelled_outputs
 from functional.data.preparation import classes_of, preparation_of
+from functional.data.steps import Writer
 from functional.graph.structure import port_of
+from functional.model.classifying import class_scores
 
 Results = dict[str, np.ndarray]
 """By the name of a node, in the model's own layout."""
+
+
+def results_for(model: Model, examples: Examples, names: list[str], batch_size: int | None) -> Results:
+    """The values of the nodes ``names``; or, where the data is only the source of a model that writes, its ``text``."""
+    given = examples.take(np.arange(1), None).inputs
+    absent = {port.name for port in model.graph.inputs if port.name not in given} & model.graph.ancestors(names)
+    if not (absent and model.attachment(Writer)):
+        return dict(zip(names, model.predict(examples, outputs=names, batch_size=batch_size), strict=True))
+    most = 256 + 2 * max(examples.lengths or [0])
+    parts = [generate(model, examples.subset(rows), max_length=most) for rows in examples.split(batch_size or 256)]
+    if cut := sum(int((part.lengths == most).sum()) for part in parts):
+        warn(f"{cut:,} of the texts had not ended after {most} ids, and are cut there")
+    return {"text": np.array([text for part in parts for text in part.texts])}
 
 
 def as_dict(model: Model, results: Results, examples: Examples) -> dict[str, Any]:
     """What ``--json`` prints."""
     found: dict[str, Any] = {"files": examples.names} if examples.names else {}
     found |= {} if examples.kept is None else {"rows": np.asarray(examples.kept) + 1}
+    if _are_texts(results):
+        return found | {"texts": results["text"]}
     for index, (name, array) in enumerate(results.items()):
         prefix = f"{name}/" if index else ""
         found[f"{prefix}predictions"] = array
-        if (chosen := _chosen_classes(model, name, _channels_last(model, name, array))) is not None:
+        if (chosen := _chosen_classes(model, name, _channels_last(model, name, array), examples)) is not None:
             found[f"{prefix}classes"] = chosen
     return found
 
 
 def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[str], Any]:
     """A header, and a row for each example or for each time step of each."""
+    if _are_texts(results):
+        return ["text"], ([text] for text in results["text"].tolist())
     arrays = {name: _channels_last(model, name, array) for name, array in results.items()}
     arrays = {name: array[:, None] if array.ndim == 1 else array for name, array in arrays.items()}
     positions, *others = {array.shape[:-1] for array in arrays.values()}
@@ -42,19 +62,25 @@ def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[st
     columns += zip(("example", "step"), places, strict=True) if len(positions) == 2 else ()
     for name, array in arrays.items():
         prefix, rows = f"{name}/" if len(arrays) > 1 else "", array[tuple(places)]
-        if (chosen := _chosen_classes(model, name, rows)) is not None:
-            columns.append((f"{prefix}class", chosen.tolist()))
+        if (chosen := _chosen_classes(model, name, array, examples)) is not None:
+            columns.append((f"{prefix}class", chosen[tuple(places)].tolist()))
         columns += zip((prefix + title for title in _titles(model, name, rows.shape[1])), rows.T, strict=True)
     return [title for title, _ in columns], zip(*(values for _, values in columns), strict=True)
+
+
+def _are_texts(results: Results) -> bool:
+    return any(array.dtype.kind == "U" for array in results.values())
 
 
 def _channels_last(model: Model, name: str, array: np.ndarray) -> np.ndarray:
     return array.transpose(port_of(model.graph, name).inner_shape(tuple(range(array.ndim))))
 
 
-def _chosen_classes(model: Model, name: str, scores: np.ndarray) -> np.ndarray | None:
+def _chosen_classes(model: Model, name: str, scores: np.ndarray, examples: Examples) -> np.ndarray | None:
     """The likeliest class for each row of ``scores`` ``[..., classes]``, or ``None`` if no one class stands for it."""
     port, names = port_of(model.graph, name), classes_of(model).get(name, ())
+    if hasattr(port.loss, "decode"):
+        scores = class_scores(model, port, examples)
     several = scores.shape[-1] > 1 and has_independent_classes(port)
     return likeliest(scores, names) if scores.ndim > 1 and (names or (port.classifies and not several)) else None
 
