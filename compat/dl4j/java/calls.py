@@ -1,6 +1,7 @@
 """Method calls: to the program's own code, to DL4J, to the library, or to code that is not at hand."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -38,7 +39,7 @@ from compat.dl4j.schema.builders import RecordBuilder
 from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.zoo.darknet import add_block
 
-_ONLY_LOOKS = re.compile(
+ONLY_LOOKS = re.compile(
     r"(.*\.)?(print.*|assert.*|info|debug|warn(ing)?|error|trace|log|format|toString|valueOf|equals|append|write\w*"
     r"|check[A-Z]\w*)|(Nd4j|Arrays|String|Math|Transforms|ArrayUtils?)\.(?!fill|sort|setAll|shuffle|reverse)\w+"
 )
@@ -63,7 +64,7 @@ class Calls(Transfers):
     def arguments(self, node: Node, *, needed: bool = False) -> list[Any]:
         before, self.demand = self.demand, self.demand or needed
         try:
-            return [self.evaluate(each) for each in node["arguments"].children]
+            return self.values_of(node["arguments"].children)
         finally:
             self.demand = before
 
@@ -212,13 +213,17 @@ class Calls(Transfers):
         return (
             isinstance(returned, type)
             or bare_type(method.returns) in NETWORKS
-            or any(isinstance(x, NATIVES) for x in held)
+            or any(isinstance(x, (*NATIVES, Closure)) for x in held)
         )
 
     def _can_know(self, method: Method) -> bool:
         """Whether evaluating it could give more than another object from outside."""
         kind = bare_type(method.returns)
-        is_container = kind.endswith(("[]", "List", "Map")) or kind in ("INDArray", "Object") or len(kind) == 1
+        is_container = (
+            kind.endswith(("[]", "List", "Map"))
+            or kind in ("INDArray", "Object", "Seq", "Vector", "Option", "Function", "Pair")
+            or len(kind) == 1
+        )
         return is_container or self.find_type(method.returns, method.owner.unit) is not None
 
     def _lend(self, method: Method, arguments: list[Any], causes: Causes) -> None:
@@ -250,6 +255,11 @@ class Calls(Transfers):
 
     # The library
 
+    def library_function(self, receiver: object, name: str) -> Callable[..., Any] | None:
+        if isinstance(receiver, LibraryClass):
+            return library.STATICS.get(receiver.name, {}).get(name)
+        return library.method_of(receiver, name)
+
     def _call_library(self, receiver: Any, name: str, arguments: list[Any], node: Node) -> object:
         is_static = isinstance(receiver, LibraryClass)
         if is_static and (receiver.name, name) == ("DarknetHelper", "addLayers") and arguments:
@@ -257,8 +267,7 @@ class Calls(Transfers):
             return arguments[0]
         if name in ("forEach", "map", "mapToObj", "mapToInt") and isinstance(receiver, list | dict):
             return self._each(receiver, arguments[-1], node)
-        function = library.STATICS.get(receiver.name, {}).get(name) if is_static else library.method_of(receiver, name)
-        if function is None:
+        if (function := self.library_function(receiver, name)) is None:
             raise library.NotKnown
         operands = arguments if is_static else [receiver, *arguments]
         target = next((x for x in operands[2 * (name == "arraycopy") :][:1] if isinstance(x, CONTAINERS)), None)
@@ -322,7 +331,7 @@ class Calls(Transfers):
         result = Unknown(receiver.causes) if is_derived else self.ask(receiver, arguments, node)
         if not isinstance(result, Unknown):
             return result
-        if not _ONLY_LOOKS.fullmatch(written.lstrip(".")):
+        if not ONLY_LOOKS.fullmatch(written.lstrip(".")):
             causes = receiver.causes if is_derived else self.unfollowed(node)
             only_reads = name.startswith("get")  # a getter may fill a builder or an array, but leaves a loss as it is
             self.release([x for x in arguments if not (only_reads and isinstance(x, ILossFunction))], causes, node)

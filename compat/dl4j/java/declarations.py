@@ -1,4 +1,4 @@
-"""The classes, fields and methods that a file declares, and the sibling files that it refers to."""
+"""The classes, fields and methods that a file declares."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from compat.common.limits import enforce
-from compat.common.sources import SourceFile
 from compat.dl4j.java.effects import Effects, effects_of
 from compat.dl4j.java.syntax import Node, Text, type_name
 
@@ -142,6 +140,14 @@ class Unit:
         for method in self.methods:
             self.by_name.setdefault(method.name, []).append(method)
         self._effects: dict[Node, Effects] = {}
+        self._lambdas: dict[str, list[Node]] = {}
+        for node in text.root.walk():
+            if (
+                node.type == "lambda_expression"
+                and node.parent
+                and (holder := node.parent.get("name") or node.parent.get("left"))
+            ):
+                self._lambdas.setdefault(holder.text, []).append(node)
 
     def _take_top_level(self, nodes: list[Node]) -> None:
         statements = []
@@ -190,56 +196,16 @@ class Unit:
         return reached
 
     def effects(self, code: Node) -> Effects:
-        """The effects of ``code`` and of the methods in this file that it may call."""
+        """The effects of ``code`` and of the methods and the named lambdas in this file that it may call."""
         if code not in self._effects:
             effects = effects_of(code).on_fields() if code.type in _METHODS else effects_of(code)
             effects.called = set(effects.called)
+            included = set[str]()
+            while names := (effects.called | effects.exposed) & self._lambdas.keys() - included:
+                included |= names
+                for function in (each for name in names for each in self._lambdas[name]):
+                    effects.include(effects_of(function))
             for method in self.reached_by(effects.called):
                 effects.include(method.effects)
             self._effects[code] = effects
         return self._effects[code]
-
-
-class Program:
-    """A file and, read when they are first named, the ``.java`` files of its own source tree."""
-
-    def __init__(self, text: str, name: str, path: Path | None = None) -> None:
-        self.main = Unit(Text(text, name), path and path.resolve())
-        self._units: dict[Path, Unit | None] = {self.main.path: self.main} if self.main.path else {}
-
-    def sibling(self, unit: Unit, package: list[str] | None, name: str) -> Class | None:
-        """The class ``name`` in ``package`` or, where folders do not mirror packages, beside ``unit``."""
-        if unit.path is None or not all(part.isidentifier() for part in (*(package or ()), name)):
-            return None
-        folder, depth = unit.path.parent, len(unit.package)
-        is_mirrored = list(folder.parts[len(folder.parts) - depth :]) == unit.package
-        root = Path(*folder.parts[: len(folder.parts) - depth])
-        for place in [root.joinpath(*package), folder] if package and is_mirrored else [folder]:
-            found = self._read(place / f"{name}.java")
-            if found and name in found.named and (not package or found.package in (package, [])):
-                return found.named[name]
-        return None
-
-    def users(self) -> list[Unit]:
-        """The files beside the main one that create its class."""
-        path = self.main.path
-        files = sorted(path.parent.glob("*.java")) if path else []
-        creates = re.compile(rf"new\s+{re.escape(path.stem if path else '')}\s*\(".encode())
-        found = (self._read(file) for file in files if file != path and _holds(file, creates))
-        return [unit for unit in found if unit]
-
-    def _read(self, path: Path) -> Unit | None:
-        if path not in self._units:
-            enforce("layers", len(self._units), "the number of files looked for")
-            try:
-                self._units[path] = Unit(Text(SourceFile.of(path).text(), path.name), path) if path.is_file() else None
-            except OSError:
-                self._units[path] = None
-        return self._units[path]
-
-
-def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
-    try:
-        return path.is_file() and bool(pattern.search(SourceFile.of(path).head))
-    except OSError:
-        return False

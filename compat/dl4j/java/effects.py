@@ -55,6 +55,9 @@ def effects_of(code: Node) -> Effects:
     for node in code.walk():
         if node.type == "identifier":
             _note_name(effects, node)
+            effects.called |= {node.text} & node.source.bare_calls
+        elif node.type == "this" and node.source.language != "Java":  # it may be a lambda's receiver
+            effects.exposed.add("this")
         elif node.type == "object_creation_expression":
             name = type_name(node.get("type"))
             effects.called.add(name.partition("<")[0].rpartition(".")[2])

@@ -143,11 +143,15 @@ class Expressions(Creation):
     def _call_super(self, node: Node) -> object:
         this, bases = self.frame.this, self.lineage(self.frame.kind)[1:]
         if node.type == "field_access":
-            return self._member(this or self.frame.kind, node)
-        arguments = self.arguments(node)
-        if bases and (method := self.overload(self.methods_named(bases[0], node["name"].text), arguments)):
+            name, arguments = node["field"].text, []
+        else:
+            name, arguments = node["name"].text, self.arguments(node)
+        is_call = node.type != "field_access" or name in node.source.bare_calls
+        if is_call and bases and (method := self.overload(self.methods_named(bases[0], name), arguments)):
             return self.call_method(method, this, arguments, node)
-        return self.call_unknown(None, node["name"].text, arguments, node)
+        if node.type == "field_access":
+            return self._member(this or self.frame.kind, node)
+        return self.call_unknown(None, name, arguments, node)
 
     def _member(self, owner: Any, node: Node) -> object:
         name = node["field"].text
@@ -195,7 +199,7 @@ class Expressions(Creation):
         return self.taken_from(array, array[library.at(array, index)])
 
     def _array_initializer(self, node: Node) -> Array:
-        array = Array(map(self.evaluate, node.children))
+        array = Array(self.values_of(node.children))
         self.heap.track(array)
         return array
 

@@ -80,7 +80,7 @@ def _alike(function: Callable[..., object]) -> Callable[..., object]:
     return lambda *numbers: cast(function(*numbers), promoted(*numbers))
 
 
-def _parser(kind: str) -> Callable[[Any], Any]:
+def parser(kind: str) -> Callable[[Any], Any]:
     return lambda text: cast((float if kind in ("float", "double") else int)(text), kind)
 
 
@@ -221,7 +221,7 @@ _BOXES = {"Integer": "parseInt", "Long": "parseLong", "Double": "parseDouble", "
 STATICS: dict[str, Functions] = {
     **dict.fromkeys(("Math", "StrictMath", "FastMath"), _MATH),
     **{
-        box: dict.fromkeys((parse, "valueOf", "new"), _parser(unboxed(box)))
+        box: dict.fromkeys((parse, "valueOf", "new"), parser(unboxed(box)))
         | {"toString": to_string, "max": _MATH["max"], "min": _MATH["min"]}
         for box, parse in _BOXES.items()
     },

@@ -11,6 +11,7 @@ import numpy as np
 from compat.common.errors import ConversionError, located
 from compat.common.sources import SourceFile
 from compat.dl4j.files.loading import read_weights
+from compat.dl4j.java.languages import LANGUAGES
 from compat.dl4j.java.networks import Network
 from compat.dl4j.java.reading import read_network
 from compat.dl4j.java.transfers import is_model_file
@@ -27,15 +28,19 @@ _JAVA = re.compile(
     r"|^[ \t]*(public +)?(final +|abstract +)?class +\w+[\w <>,.]*\s*\{",
     re.MULTILINE,
 )
-_OTHER_LANGUAGES = {".kt": "Kotlin", ".kts": "Kotlin", ".scala": "Scala", ".groovy": "Groovy", ".py": "Python"}
+_UNREAD = {
+    ".groovy": "Groovy, which is not read. Add `println conf.toJson()` to it",
+    ".clj": "Clojure, which is not read. Add `(println (.toJson conf))` to it",
+}
 
 
 def recognises(source: SourceFile) -> bool:
-    """Whether ``source`` is Java source."""
+    """Whether ``source`` is the source of a JVM language."""
     if source.is_folder or source.name.endswith(".py"):
         return False
     head = decode_text(source.head)
-    return "\0" not in head[:1000] and bool(_JAVA.search(head) or (source.name.endswith(".java") and ";" in head))
+    is_named = Path(source.name).suffix.lower() in (*LANGUAGES, *_UNREAD) and re.search(r"[;(]", head)
+    return "\0" not in head[:1000] and bool(is_named or _JAVA.search(head))
 
 
 def load(
@@ -49,12 +54,9 @@ def load(
     bug_compatible: bool = False,
     seed: int | None = None,
 ) -> Model:
-    """The model that a Java file builds. Its sibling files are read as needed. The options are those of `from_java`."""
-    if language := _OTHER_LANGUAGES.get(Path(source.name).suffix):
-        raise ConversionError(
-            f"{source.name} is {language}, and only Java source is read. Write out conf.toJson() and load that, "
-            "or build the network with compat.dl4j's Python builders"
-        )
+    """The model that a source file builds, with its siblings as needed. The options are those of `from_java`."""
+    if reason := _UNREAD.get(Path(source.name).suffix.lower()):
+        raise ConversionError(f"{source.name} is {reason}, and load the JSON that it prints")
     options = {"weights": weights, "layout": layout, "bug_compatible": bug_compatible, "seed": seed}
     return _convert(source.text(), source.name, source.path, values, name, version, options)
 

@@ -2,7 +2,8 @@
 
 The evaluator runs forwards, but passes over every loop and method until a configuration turns out to depend on it.
 What is passed over, or fails, leaves `Unknown` in all that it might have changed. The layers above this one are
-`Objects`, `Building`, `Transfers`, `Calls`, `Creation`, `Expressions` and `Statements`.
+`Objects`, `Building`, `Transfers`, `Calls`, `Creation`, `Expressions`, `Statements`, `Binding`, `Idioms`
+and `Members`.
 """
 
 import re
@@ -16,11 +17,12 @@ from compat.common.limits import enforce
 from compat.dl4j.conf.configuration import Document
 from compat.dl4j.conf.network_builders import Builder, NetworkBuilder
 from compat.dl4j.java.arithmetic import is_scalar, same
-from compat.dl4j.java.declarations import Program, Unit
+from compat.dl4j.java.declarations import Unit
 from compat.dl4j.java.effects import Effects
 from compat.dl4j.java.given import ABSENT, Given, as_declared
 from compat.dl4j.java.heap import MUTABLE, Heap, contents
 from compat.dl4j.java.networks import Network
+from compat.dl4j.java.programs import Program
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Causes, Cell, Frame, Instance, Jump, Unknown, joined, missing
 from functional import Model
@@ -81,6 +83,10 @@ class Machine:
         self.notes: list[str] = []
 
     def evaluate(self, node: Node) -> Any:
+        raise NotImplementedError
+
+    def values_of(self, nodes: list[Node]) -> list[Any]:
+        """Those of a list of arguments or elements."""
         raise NotImplementedError
 
     def execute_all(self, statements: list[Node]) -> None:
@@ -181,6 +187,8 @@ class Machine:
 
     def cells(self, name: str) -> list[Cell]:
         """The variables that ``name`` may mean here."""
+        if name == "this":  # Kotlin's receivers, which do not hide each other
+            return [scope[name] for scope in reversed(self.frame.scopes) if name in scope]
         cell = self.local(name)
         return [cell] if cell else self.field_cells.get(name.lstrip("."), [])
 

@@ -163,7 +163,7 @@ class Objects(Machine):
         self.frames.append(Frame(kind))
         try:
             listed = node.get("arguments")
-            instance = self.instantiate(kind, [self.evaluate(x) for x in (listed.children if listed else ())], node)
+            instance = self.instantiate(kind, self.values_of(listed.children if listed else []), node)
         finally:
             self.frames.pop()
         instance.constant = node["name"].text
@@ -278,7 +278,7 @@ class Objects(Machine):
 
     def _begin_constructor(self, kind: Class, this: Instance, call: Node | None) -> None:
         """Run ``this(...)``, or else ``super(...)`` and the field initialisers."""
-        arguments = [self.evaluate(each) for each in call["arguments"].children] if call else []
+        arguments = self.values_of(call["arguments"].children) if call else []
         if call and call["constructor"].type == "this":
             self.construct(kind, this, arguments, call)
             return
@@ -298,20 +298,20 @@ class Objects(Machine):
 
     def overload(self, methods: list[Method], arguments: list[Any]) -> Method | None:
         """The one that Java would pick, as far as the arguments' values show."""
-        costs = {method: self._cost(method, arguments) for method in methods}
-        best = [method for method in methods if costs[method] == min(costs.values()) < _UNFIT]
+        costs = {method: self.cost(method, arguments) for method in methods}
+        best = [method for method in methods if costs[method] == min(costs.values()) < UNFIT]
         if len(best) > 1:
             raise ConversionError(f"cannot tell which of the {len(best)} methods called {best[0].name} this means")
         fitting = [method for method in methods if len(method.parameters) == len(arguments)]
         return best[0] if best else fitting[0] if len(fitting) == 1 else None
 
-    def _cost(self, method: Method, arguments: list[Any]) -> int:
+    def cost(self, method: Method, arguments: list[Any]) -> int:
         kinds = [each.type for each in method.parameters]
         spread = _spreads(method, arguments)
         if spread:
             kinds[-1:] = [kinds[-1][:-2]] * (len(arguments) - len(kinds) + 1)
         if len(kinds) != len(arguments):
-            return _UNFIT
+            return UNFIT
         unit = method.owner.unit
         return 1000 * spread + sum(self._mismatch(*pair, unit) for pair in zip(arguments, kinds, strict=True))
 
@@ -321,18 +321,18 @@ class Objects(Machine):
             return 0 if unboxed(bare_type(value.type)) == kind else 10
         if is_number(value) and kind in NUMBERS:
             widening = _WIDENING.index(kind) - _WIDENING.index(type_of(value))
-            return widening if widening >= 0 else _UNFIT
+            return widening if widening >= 0 else UNFIT
         if isinstance(value, Array) and kind.endswith("[]"):
             return 0 if value.element == kind[:-2] else 10
         if type(value) in (bool, str) and kind == ("String" if isinstance(value, str) else "boolean"):
             return 0
         if value is not None and (is_scalar(kind) or kind.endswith("[]")):
-            return _UNFIT
+            return UNFIT
         wanted = self.find_type(declared, unit)
         family = self.lineage(value.kind) if isinstance(value, Instance) else type(value).__mro__
         if wanted is None or value is None or isinstance(wanted, LibraryClass):
             return 10 if isinstance(value, dict) == kind.endswith("Map") else 20
-        return family.index(wanted) if wanted in family else _UNFIT
+        return family.index(wanted) if wanted in family else UNFIT
 
     def start(self, method: Method, this: Instance | None = None) -> Any:
         """Run ``method`` as unknown code might call it."""
@@ -381,7 +381,7 @@ class Objects(Machine):
         return self.merge([*(jump.value for jump in jumps if jump.kind == "return"), *values], causes)
 
 
-_UNFIT = 10**6
+UNFIT = 10**6
 _LOMBOK = {"@Getter", "@Setter", "@NonNull", "@Deprecated", "@SuppressWarnings"}
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from compat.common.errors import ConversionError, warn
 from compat.dl4j.conf.configuration import MultiLayerConfiguration, NetworkConfiguration
 from compat.dl4j.java.candidates import last_with, rivals
-from compat.dl4j.java.declarations import Class, Method, Program, Unit, Variable
+from compat.dl4j.java.declarations import Class, Method, Unit, Variable
 from compat.dl4j.java.given import Given, request
 from compat.dl4j.java.machine import Exhausted, Task
+from compat.dl4j.java.members import Members
 from compat.dl4j.java.networks import Network, choose
+from compat.dl4j.java.programs import Program
 from compat.dl4j.java.projects import Project, project_of
-from compat.dl4j.java.statements import Statements
 from compat.dl4j.java.values import Jump, Why, fault, syntax_fault
 from compat.dl4j.schema.releases import release_named
 
@@ -111,14 +112,15 @@ def _search(task: Task, name: str | int | None) -> list[Network]:
     builders = [method for method in unit.methods if _builds(method)]
     named = [method for method in _uncalled(builders) if method.name == str(name).partition("#")[0]]
     for task.enters_dead_branches in (False, True):
-        waiting = named or builders
+        visited = set[Method]()
+        for kind in unit.classes.values() if not named else ():
+            found += _run(task, kind, visited, stops) if _builds_in_fields(kind) else []
+        waiting = [method for method in named or builders if method not in visited]
         while waiting:  # callers first, so that they supply the arguments; then whatever they did not reach
             entries, visited = _uncalled(waiting), set[Method]()
             for entry in entries:
                 found += _run(task, entry, visited, stops)
             waiting = [method for method in waiting if method not in visited and method not in entries]
-        for kind in unit.classes.values() if not named else ():
-            found += _run(task, kind, set(), stops) if _builds_in_fields(kind) else []
         if found:
             return found + ([] if named else _unparsed(unit))
     task.enters_dead_branches = False
@@ -158,7 +160,7 @@ def _uncalled(methods: list[Method]) -> list[Method]:
 def _run(task: Task, entry: Method | Class, visited: set[Method], stops: list[Jump]) -> list[Network]:
     """Run ``entry`` again and again, each time with the skipped code that its networks turned out to need."""
     while True:
-        machine = Statements(task, entry if isinstance(entry, Method) else None)
+        machine = Members(task, entry if isinstance(entry, Method) else None)
         try:
             if isinstance(entry, Method):
                 machine.start(entry)
@@ -193,6 +195,8 @@ def _why_none(unit: Unit, builders: list[Method], stops: list[Jump]) -> str:
     if root.broken and (builders or b"NeuralNetConfiguration" in unit.text.data):
         (cause,) = syntax_fault(root).causes
         return cause.node.complaint(cause.text)
+    if damage := next((x for x in root.walk() if x.type == "unsupported" and x.text.startswith("syntax")), None):
+        return damage.complaint(damage.text)
     if builders:
         start = next(
             (x for x in builders[0].node.walk() if x.type == "object_creation_expression" and unit.effects(x).builds),

@@ -1,4 +1,4 @@
-"""Statements, and with them the whole evaluator."""
+"""Statements."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -19,7 +19,19 @@ from compat.dl4j.java.heap import NATIVES, contents
 from compat.dl4j.java.machine import Pending
 from compat.dl4j.java.networks import Network
 from compat.dl4j.java.syntax import Node
-from compat.dl4j.java.values import Cell, Instance, Jump, Unknown, Why, fault, joined, missing, skipped, syntax_fault
+from compat.dl4j.java.values import (
+    Cell,
+    Closure,
+    Instance,
+    Jump,
+    Unknown,
+    Why,
+    fault,
+    joined,
+    missing,
+    skipped,
+    syntax_fault,
+)
 from compat.dl4j.schema.builders import RecordBuilder
 
 _LOOPS = ("for_statement", "enhanced_for_statement", "while_statement", "do_statement")
@@ -58,9 +70,9 @@ class Statements(Expressions):
         else:
             self.evaluate(node)
 
-    def _run(self, node: Node | None) -> None:
+    def _run(self, node: Node | None) -> object:
         with self.scope():
-            self.execute_all([node] if node else [])
+            return self.execute_all([node] if node else [])
 
     def _pass_over(self, node: Node, reason: Unknown) -> None:
         """Leave ``node`` unevaluated, with ``reason`` in all that it might have done."""
@@ -96,9 +108,9 @@ class Statements(Expressions):
 
     # Simple statements
 
-    def _block(self, node: Node) -> None:
+    def _block(self, node: Node) -> object:
         with self.scope():
-            self.execute_all(node.children)
+            return self.execute_all(node.children)
 
     def _expression_statement(self, node: Node) -> None:
         self.evaluate(node.children[0])
@@ -158,18 +170,18 @@ class Statements(Expressions):
         jumps, causes = self.land(since, lands)
         return self.merge([*(jump.value for jump in jumps), value], causes)
 
-    def _try_statement(self, node: Node) -> None:
+    def _try_statement(self, node: Node) -> object:
         handlers = [clause["body"] for clause in node.of_type("catch_clause")]
         with self.scope():
             for resource in node["resources"].children if "resources" in node.fields else ():
                 self._local_variable_declaration(resource)
             try:
-                self._run(node["body"])
+                value = self._run(node["body"])
             except Jump as jump:
                 if jump.kind != "throw" or not handlers:
                     self._finally(node)
                     raise
-                self.fork(
+                value = self.fork(
                     fault(jump.node, "an exception cannot be followed"), [partial(self._run, x) for x in handlers]
                 )
                 handlers = []
@@ -177,6 +189,7 @@ class Statements(Expressions):
                 failure = missing(handler, f"exception at line {handler.line}")
                 self.fork(failure, [partial(self._run, handler), lambda: None])
             self._finally(node)
+        return value
 
     _try_with_resources_statement = _try_statement
 
@@ -186,16 +199,15 @@ class Statements(Expressions):
 
     # Branches
 
-    def _if_statement(self, node: Node) -> None:
+    def _if_statement(self, node: Node) -> object:
         condition, options = self.evaluate(node["condition"]), [node.get("consequence"), node.get("alternative")]
         if not isinstance(condition, Unknown):
             taken, other = options if truth(condition) else reversed(options)
             hides_network = (other and self.unit.effects(other).builds) or (taken and _GIVES_UP.search(taken.text))
             if not (self.task.enters_dead_branches and hides_network):
-                self._run(taken)
-                return
+                return self._run(taken)
             condition = missing(node["condition"].children[0], node["condition"].children[0].brief)
-        self.fork(condition, [partial(self._run, each) for each in options])
+        return self.fork(condition, [partial(self._run, each) for each in options])
 
     def _switch_expression(self, node: Node) -> object:
         value, groups = self.evaluate(node["condition"]), node["body"].children
@@ -240,6 +252,7 @@ class Statements(Expressions):
         effects = self.unit.effects(node)
         held = contents([cell.value for name in effects.exposed | effects.indexed for cell in self.cells(name)])
         is_needed = effects.builds or "label" in effects.jumps or node in self.task.needed
+        is_needed |= any(isinstance(cell.value, Closure) for name in effects.called for cell in self.cells(name))
         if not is_needed and not any(isinstance(each, RecordBuilder) for each in held):
             self._pass_over(node, skipped(node))
             return
@@ -288,12 +301,14 @@ class Statements(Expressions):
     def _items(self, node: Node) -> Iterator[object]:
         (variable,) = variables_of(node)
         items = self.evaluate(node["value"])
+        if isinstance(items, dict):  # as Kotlin and Scala allow
+            items = self.dispatch(items, "entrySet", [], node)
         if not isinstance(items, list | tuple | Unknown):
             items = missing(node["value"], node["value"].brief)
         causes = items.causes if isinstance(items, Unknown) else self.heap.spoilt(items)
         if causes:
             outside = self.outside(replace(variable, node=node["name"]))
-            value = outside if outside.label else Unknown(causes, type=variable.type)
+            value = outside if outside.label and node.source.language == "Java" else Unknown(causes, type=variable.type)
             self.declare(variable.name, variable.type, value, node)
             self.spoil(items if variable.name in effects_of(node).changed else None, causes)
             yield Unknown(causes, type=getattr(items, "type", ""))

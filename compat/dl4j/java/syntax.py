@@ -18,7 +18,10 @@ _QUOTED = 160
 
 
 class Text:
-    """One file, parsed. ``name`` is what messages call it."""
+    """One file, parsed. ``name`` is what messages call it, and ``bare_calls`` are called without parentheses."""
+
+    language = "Java"
+    bare_calls = frozenset[str]()
 
     def __init__(self, text: str, name: str) -> None:
         self.name = name
