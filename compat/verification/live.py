@@ -219,7 +219,7 @@ def _explained(check: Check, model: Model, known: Sequence[KnownDifference]) -> 
     """A difference in predictions is named, but is a difference all the same."""
     for difference in known if check.verdict == "differs" else ():
         if difference.in_outputs and model.graph.ancestors([check.name]) & set(difference.layers):
-            return replace(check, note="documented: see the note")
+            return replace(check, note=f"a documented difference. {difference}")
     return check
 
 

@@ -11,7 +11,7 @@ from functional.display.summaries import format_table
 Stage = Literal["features", "layer", "output", "update"]
 Verdict = Literal["agrees", "differs", "documented", "not compared"]
 
-_HEADINGS = ("Stage", "Name", "Result", "Note", "Difference", "Allowed")
+_HEADINGS = ("Stage", "Name", "Result", "Difference", "Allowed", "Note")
 _MOST_ROWS = 8
 _COLOURS = {"agrees": "#1a7f37", "differs": "#cf222e", "documented": "#9a6700", "not compared": "#6e7781"}
 _PAGE = """<!DOCTYPE html>
@@ -43,7 +43,7 @@ class Check:
     @property
     def cells(self) -> tuple[str, ...]:
         figures = ("" if figure is None else f"{figure:.1e}" for figure in (self.difference, self.allowed))
-        return self.stage, self.name, self.verdict.replace("differs", "DIFFERS"), self.note, *figures
+        return self.stage, self.name, self.verdict.replace("differs", "DIFFERS"), *figures, self.note
 
 
 @dataclass(frozen=True)
@@ -103,9 +103,12 @@ class Verification:
             stream.write(page.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
-        table = [format_table(_HEADINGS, [check.cells for check in self._brief()], 4), ""] if self.checks else []
+        checks = self._brief()
+        table = [format_table(_HEADINGS[:-1], [check.cells[:-1] for check in checks], 3), ""] if checks else []
+        remarks = {check.note: f"{check.stage} {check.name}".strip() for check in reversed(checks) if check.note}
+        table += [f"{place}: {note}" for note, place in reversed(remarks.items())]
         heading = [f"{self.source} against {self.against}", ""] if self.against else []
-        return "\n".join([*heading, *table, *self._footer(), self.conclusion])
+        return "\n".join([*heading, *table, *self._footer(checks), self.conclusion])
 
     def _repr_html_(self) -> str:
         return f'<div class="tex2jax_ignore mathjax_ignore">{self._html(self._brief())}</div>'
@@ -120,11 +123,11 @@ class Verification:
         lines = [f"<p><strong>{html.escape(self.conclusion)}</strong></p>"]
         lines += [f"<p>{html.escape(f'{self.source} against {self.against}')}</p>"] if self.against else []
         lines += ["<table>", *rows, "</table>"] if checks else []
-        return "\n".join([*lines, *(f"<p>{html.escape(line)}</p>" for line in self._footer())])
+        return "\n".join([*lines, *(f"<p>{html.escape(line)}</p>" for line in self._footer(checks))])
 
-    def _footer(self) -> list[str]:
+    def _footer(self, shown: tuple[Check, ...]) -> list[str]:
         changed = ["Changed classes: {:,} of {:,}".format(*self.changed_classes)] if self.changed_classes else []
-        return [*(f"Note: {note}" for note in self.notes), *changed]
+        return [*(f"Note: {note}" for note in self.notes if all(note != check.note for check in shown)), *changed]
 
     def _brief(self) -> tuple[Check, ...]:
         """A stage with many comparisons gets one row for each verdict: the worst that agrees, or else the first."""

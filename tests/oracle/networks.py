@@ -203,7 +203,9 @@ class Network:
         arguments, calls, sizes = self.window(sizes, 3, 1)
         kind = "ConvolutionLayer"
         if self.since("beta7") and self.chance(0.3):  # with a bias, DL4J penalises it in place of the last weights
-            kind, calls = "SeparableConvolution2D", f"{calls}.depthMultiplier({self.pick(1, 2)}).hasBias(false)"
+            kind, multiplier = self.pick("SeparableConvolution2D", "DepthwiseConvolution2D"), self.pick(1, 2)
+            calls += f".depthMultiplier({multiplier}).hasBias(false)"
+            channels = depth * multiplier if kind == "DepthwiseConvolution2D" else channels
         self.add(self.layer(f"{kind}.Builder({arguments})", depth, channels, more=calls))
         if self.since("0.6.0") and self.chance(0.3):
             self.add(self.batch_norm(channels))

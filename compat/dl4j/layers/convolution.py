@@ -105,9 +105,18 @@ class Deconvolution3D(Convolution3D):
         return layers.ConvTranspose(**self.convolution_options(wiring))
 
 
-class DepthwiseConvolution2D(ConvolutionLayer):
+class ChannelwiseConvolution(ConvolutionLayer, abstract=True):
+    """Its bias is stored first, but updated as if it were stored last."""
+
     depthMultiplier: int = 1
 
+    def defects(self, release: Release) -> list[str]:
+        alike = (self.regularization or []) == (self.regularizationBias or []) and self.biasUpdater is None
+        mixed = [] if alike or not self.hasBias else ["swaps the treatment of the bias with that of the last weights"]
+        return [*super().defects(release), *mixed]
+
+
+class DepthwiseConvolution2D(ChannelwiseConvolution):
     def fit_input(self, given: InputType, override: bool) -> None:
         super().fit_input(given, override)
         self.nOut = self.nIn * self.depthMultiplier
@@ -126,17 +135,11 @@ class DepthwiseConvolution2D(ConvolutionLayer):
         return self.checked(layers.Conv(**self.convolution_options(wiring, self.depthMultiplier), groups=self.nIn))
 
 
-class SeparableConvolution2D(ConvolutionLayer):
-    depthMultiplier: int = 1
+class SeparableConvolution2D(ChannelwiseConvolution):
     constrainPointWise: list[LayerConstraint] | None = option(written=False)
 
     def constraint_targets(self) -> dict[str, tuple[str, ...]]:
         return super().constraint_targets() | {"constrainPointWise": ("pW",)}
-
-    def defects(self, release: Release) -> list[str]:
-        alike = (self.regularization or []) == (self.regularizationBias or []) and self.biasUpdater is None
-        mixed = [] if alike or not self.hasBias else ["swaps the treatment of the bias with that of the last weights"]
-        return [*super().defects(release), *mixed]
 
     def weight_slots(self, release: Release) -> tuple[Slot, ...]:
         maps = self.nIn * self.depthMultiplier

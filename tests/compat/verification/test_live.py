@@ -53,7 +53,7 @@ def shared_zips():
 @pytest.mark.parametrize("path", shared_zips(), ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_every_shared_zip_agrees(path):
     result = compat.verify(path)
-    assert result.ok, result
+    assert result.ok, str(result)
 
 
 def test_the_recorded_reply_is_dl4j_s_and_a_planted_error_is_found(monkeypatch):
