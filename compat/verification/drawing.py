@@ -9,6 +9,7 @@ import numpy as np
 
 from compat.verification.comparing import Arrays, Values
 from functional import Batch, Graph, Input, Model, Output, layers
+from functional.data.port_sizes import with_shapes
 from functional.export.input_shapes import InputShape, candidate_shapes
 from functional.graph.shapes import infer_specs
 
@@ -63,7 +64,7 @@ def _padding(steps: int, random: np.random.Generator) -> Values:
     """No padding, then padding on the right, on the left and in gaps."""
     mask = np.arange(steps) < np.r_[steps, random.integers(steps // 2, steps, EXAMPLES - 1).clip(1)][:, None]
     mask[-2], mask[-1] = mask[-2, ::-1], random.permutation(mask[-1])
-    return mask.astype("float32")
+    return np.asarray(mask, "float32")
 
 
 def _zeroed(port: Input, x: Values, mask: Values | None) -> Values:
@@ -73,7 +74,7 @@ def _zeroed(port: Input, x: Values, mask: Values | None) -> Values:
 def _sized(graph: Graph, input_shape: InputShape, flattened: Mapping[str, Shape]) -> Graph:
     """``graph``, with sizes for its inputs at which it runs."""
     shapes = candidate_shapes(graph, list(graph.inputs), input_shape or _image_shapes(graph, flattened))[-1]
-    graph = replace(graph, inputs=tuple(replace(port, shape=shapes[port.name]) for port in graph.inputs))
+    graph = with_shapes(graph, {name: tuple(shape) for name, shape in shapes.items() if shape is not None})
     free = max((port.shape or ()).count(None) for port in graph.inputs)
     trials = [(size,) * free for size in (*_USUAL_SIZES.get(free, ()), *range(1, 65 if free else 2))]
     for sizes in [*_sizes_for_flattening(graph, free, flattened), *trials]:

@@ -4,9 +4,10 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 import functional
 from compat.common.errors import KnownDifference
@@ -56,7 +57,7 @@ class Trial:
     model: Model
     original: Original
     java: Java
-    options: Mapping[str, object]
+    options: Mapping[str, Any]
     known: Sequence[KnownDifference]
     batch: Batch = Batch({})
     pipeline: Pipeline | None = None
@@ -193,7 +194,7 @@ def _compare_layers(network: Model, sample: Batch, reply: Reply) -> list[Check]:
 def _compare_steps(model: Model, sample: Batch, reply: Reply, version: str) -> list[Check]:
     layout = FlatLayout(configuration_of(model), release_named(version))
 
-    def by_layer(*trees: Mapping[str, Mapping[str, Values]]) -> dict[str, Values]:
+    def by_layer(*trees: Mapping[str, Mapping[str, ArrayLike]]) -> dict[str, Values]:
         table = layout.table(*trees)
         layers = {node: [table[key].ravel() for key in table if key[0] == node] for node, _ in table}
         return {node: np.concatenate(arrays, dtype="float64") for node, arrays in layers.items()}
@@ -204,7 +205,7 @@ def _compare_steps(model: Model, sample: Batch, reply: Reply, version: str) -> l
 
     before = by_layer(model.params, model.statistics)
     start, end = (by_layer(*layout.unflatten(reply.arrays[name])) for name in ("parameters", "resumed_parameters"))
-    theirs, spacing = {node: end[node] - start[node] for node in end}, float(jax.numpy.finfo(model.dtype).eps)
+    theirs, spacing = {node: end[node] - start[node] for node in end}, float(np.spacing(model.dtype.type(1)))
     # A step that is small beside the parameters has lost digits by being added to them.
     floors = {n: spacing * float(np.linalg.norm(start[n]) / (np.linalg.norm(theirs[n]) or np.inf)) for n in theirs}
     checks = compare("update", model, step, theirs, floors)

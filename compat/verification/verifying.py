@@ -91,7 +91,7 @@ def verify_fed(
     file = SourceFile.of(path)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        model, examples = feed(load(file, **options))
+        model, examples = feed(load(file.path or file.content, **options))
     said = [each.message for each in caught if isinstance(each.message, UserWarning)]
     result = Verification(file.name, notes=tuple(dict.fromkeys(map(str, said))))
     if expected is not None and examples is not None:

@@ -22,11 +22,11 @@ _FIELDS = {
 
 def read_early_state(content: bytes, conf: NetworkConfiguration) -> State:
     """The slots of each array that has been updated, in DL4J's shape, by layer and key."""
-    import javaobj.v2
+    from javaobj.v2.main import loads
 
     names = [step.name for step in conf.declared_steps()]
     try:
-        network = javaobj.v2.loads(content)
+        network = loads(content)
         places = getattr(network, "layerUpdatersMap", None) or {name: index for index, name in enumerate(names)}
         return {
             (str(name), str(key)): [_array(getattr(updater, field)) for field in fields]

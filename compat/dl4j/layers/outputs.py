@@ -152,7 +152,11 @@ class BaseOutputLayer(ScoredLayer, AffineLayer, abstract=True):
     def loss(self, wiring: Wiring) -> Loss:
         loss = super().loss(wiring)
         loss = replace(loss, masks_input=True) if isinstance(loss, RecordLoss) else loss
-        first = {LossMSE: HalfTheSum, LossMCXENT: AsIfSoftmax, LossNegativeLogLikelihood: AsIfSoftmax}
+        first: dict[type, type[LossWrapper]] = {
+            LossMSE: HalfTheSum,
+            LossMCXENT: AsIfSoftmax,
+            LossNegativeLogLikelihood: AsIfSoftmax,
+        }
         kind = first.get(type(self.lossFn)) if wiring.release.first_formulas else None
         return loss if kind is None else kind(loss)
 

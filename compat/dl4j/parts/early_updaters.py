@@ -10,6 +10,9 @@ from compat.dl4j.schema.releases import Release
 from functional.core.static import Static
 from functional.schedules import Clock
 
+_TINY = 1e-37
+"""Squares that have decayed to nothing must not give 0 / 0."""
+
 
 @dataclass(frozen=True)
 class Formula(Static):
@@ -40,7 +43,7 @@ class UnderTheRoot(StartingAt):
 
     def step(self, updater: IUpdater, g: Array, state: State, rate: Rate, clock: Clock) -> Step:
         (squares,) = updater.step(g, state, rate, clock)[1]
-        return rate * g / jnp.sqrt(jnp.maximum(squares + self.epsilon, jnp.finfo(g.dtype).tiny)), (squares,)
+        return rate * g / jnp.sqrt(jnp.maximum(squares + self.epsilon, _TINY)), (squares,)
 
 
 @dataclass(frozen=True)
