@@ -34,7 +34,7 @@ def compare(
             note = f"the shape is {list(ours[name].shape)} here, and {list(array.shape)} there"
             checks.append(Check(stage, name, "differs", note=note))
             continue
-        gap, allowed = measure(ours[name], array), usual + floors.get(name, 0)
+        gap, allowed = measure(ours[name], array), usual + float(np.nan_to_num(floors.get(name, 0)))
         if gap > allowed and np.isfinite(noise := _ROUNDING_SLACK * measure(precise()[name], ours[name])):
             allowed = max(allowed, noise)
         if not np.isfinite(array).any() and not gap:

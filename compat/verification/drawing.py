@@ -7,6 +7,7 @@ from math import isqrt
 
 import numpy as np
 
+from compat.dl4j.layers.detection import YoloLoss
 from compat.verification.comparing import Arrays, Values
 from functional import Batch, Graph, Input, Model, Output, layers
 from functional.data.port_sizes import with_shapes
@@ -46,7 +47,10 @@ def draw_labels(port: Output, output: Values, random: np.random.Generator) -> Va
     assert port.loss is not None
     *positions, outputs = port.inner_shape(output.shape)
     width = port.loss.label_width(outputs)
-    if port.loss.classifies and not port.loss.independent_classes and width > 1:
+    if isinstance(port.loss, YoloLoss):  # one object of the first class, in the first cell
+        labels = np.zeros((*positions, width))
+        labels[:, 0, 0, :5] = 0.2, 0.1, 0.9, 0.7, 1
+    elif port.loss.classifies and not port.loss.independent_classes and width > 1:
         labels = np.eye(width)[random.integers(width, size=positions)]
     else:
         labels = random.uniform(0.1, 0.9, (*positions, width))

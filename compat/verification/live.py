@@ -180,15 +180,30 @@ def _compare_layers(network: Model, sample: Batch, reply: Reply) -> list[Check]:
         edges = wire(conf).edges
     keys = {step.name: f"activation_{index if is_list else step.name}" for index, step in enumerate(topology.steps)}
     theirs = {name: reply.arrays[key] for name, key in keys.items() if key in reply.arrays}
-    theirs = {name: array for name, array in theirs.items() if name not in topology.outputs}
-    ports = {edges[name].name: Output(edges[name].name, channels_first=edges[name].channels_first) for name in theirs}
+    hidden = [name for name in theirs if name not in topology.outputs]
+    ports = {edges[name].name: Output(edges[name].name, channels_first=edges[name].channels_first) for name in hidden}
 
     def activations(model: Model) -> Arrays:
         model = model.replace(graph=replace(model.graph, outputs=tuple(ports.values())))
         arrays = dict(zip(ports, model.predict(sample.inputs, mask=sample.input_mask, outputs=[*ports]), strict=True))
-        return {name: arrays[edges[name].name] for name in theirs}
+        return {name: arrays[edges[name].name] for name in hidden}
 
-    return compare("layer", network, activations, theirs) if theirs else []
+    # An activation layer works in place, so DL4J's array for the layer before it may hold its result instead.
+    ours, overwritten = activations(network) if hidden else {}, {}
+    for step in (step for step in topology.steps if step.name in theirs):
+        for source in (name for name in step.inputs if name in ours):
+            if np.array_equal(theirs[source], theirs[step.name]) and not np.array_equal(
+                ours[source], ours.get(step.name, ())
+            ):
+                overwritten[step.name] = source
+    kept = {name: theirs[name] for name in hidden if name not in overwritten.values()}
+    checks = compare("layer", network, activations, kept) if kept else []
+    return [
+        replace(check, note=f"this covers {overwritten[check.name]!r} too, whose activations DL4J overwrites")
+        if check.verdict == "differs" and check.name in overwritten
+        else check
+        for check in checks
+    ]
 
 
 def _compare_steps(model: Model, sample: Batch, reply: Reply, version: str) -> list[Check]:

@@ -74,6 +74,13 @@ def test_a_documented_difference_is_named_as_such():
     assert {check.verdict for check in replayed.checks} == {"agrees"}
 
 
+@pytest.mark.parametrize("name", ["imageNormalisation", "yolo", "maskedEncoderDecoder", "classificationLosses"])
+def test_drawn_examples_suit_every_kind_of_network(name):
+    result = compat.verify(recording("M2.1", name).files["trained.zip"])
+    assert result.ok, str(result)
+    assert "not compared" not in {check.verdict for check in result.checks}
+
+
 def test_the_release_that_wrote_the_zip_is_the_judge():
     result = compat.verify(Recording(FOUND / "0.4.0" / "serialisedState.npz").files["trained.zip"])
     assert "DL4J 0.4.0" in result.against
