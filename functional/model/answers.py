@@ -27,15 +27,18 @@ def predict_raw(
     if mask is not None:
         raise ValueError("a mask goes with arrays: raw data gets its own")
     model = normalized(model)
+    examples = read_examples(model, raw, wanted=names)
 
     def run(batch: Batch) -> Any:
         arrays = predict(model, batch.inputs, mask=batch.input_mask, outputs=names)
+        if examples.lengths is None:  # any padding is the user's own
+            return arrays
         return [
             _without_padding(y, batch, port_of(model.graph, name), np.ndim(model.step))
             for name, y in zip(names, arrays, strict=True)
         ]
 
-    return answer_each(model, read_examples(model, raw, wanted=names), run, size)
+    return answer_each(model, examples, run, size)
 
 
 def _without_padding(y: np.ndarray, batch: Batch, port: Port, axis: int) -> np.ndarray:
