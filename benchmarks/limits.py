@@ -9,7 +9,7 @@ import numpy as np
 
 import functional
 import zoo
-from benchmarks import long_lived, networks, preparation, scaling, sweeps, workloads
+from benchmarks import long_lived, networks, preparation, scaling, sweeps, tables, workloads
 from benchmarks.reporting import print_heading, print_table
 from compat import dl4j
 
@@ -62,6 +62,7 @@ PARTS = {
     "latency": latency,
     "strings": preparation.strings,
     "images": preparation.images,
+    "tables": tables.report,
     "scaling": scaling.report,
     "memory": long_lived.report,
     "sweep": sweeps.report,

@@ -129,7 +129,7 @@ class DataOptions:
         Option(
             "--data",
             metavar="DATA",
-            help="A CSV, .npz or .npy file, a saved DL4J DataSet, a folder of files, or one of digits, iris and mnist.",
+            help="A CSV, .xlsx, Parquet, .npz or .npy file, a DL4J DataSet, a folder, or digits, iris or mnist.",
         ),
     ] = None
     label: Annotated[
@@ -157,6 +157,10 @@ class DataOptions:
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether a row names the columns; by default inferred.")
     ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="That of the data's text, such as cp1252 or gbk; by default inferred.")
+    ] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="Which sheet of a workbook; by default the first.")] = None
 
 
 @dataclass(frozen=True)
@@ -188,7 +192,10 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def flat(**given: object) -> None:
         built = {name: groups[name](**{field: given.pop(field) for field in fields[name]}) for name in groups}
-        with limits(**built["source"].limits()):
+        from functional.core.files import data_encoding
+
+        encoding = built["reading"].encoding if "reading" in built else None
+        with limits(**built["source"].limits()), data_encoding(encoding):
             built |= _label_for_transform(built["source"], built["reading"]) if "reading" in built else {}
             command(**built, **given)
 

@@ -17,6 +17,8 @@ _OPTION_FOR = {
     "version=": "--release VERSION",
     "limits(": "--limit NAME=VALUE",
     "decimal=": "--decimal MARK",
+    "encoding=": "--encoding NAME",
+    "sheet=": "--sheet NAME",
     "header=": "--header or --no-header",
     "input_shape": "--input-shape 3,28,28",
 }

@@ -75,7 +75,7 @@ def _verified(
             return configured(model.replace(graph=shaped), reading), None
         return for_predicting(source.trained(model), reading.data, reading, [p.name for p in model.graph.outputs])
 
-    spelt = (reading.label, reading.ignore, reading.separator, reading.decimal, reading.header)
+    spelt = (reading.label, reading.ignore, reading.separator, reading.decimal, reading.header, reading.sheet)
     if reading.data is None and any(option is not None for option in spelt):
         raise ValueError("the options about a table's columns and spelling go with --data")
     options = source.arguments() | {"version": version or source.release, "normalizer": reading.normalizer}

@@ -67,4 +67,4 @@ class SourceFile:
         """All the text, in whichever encoding it was saved."""
         from functional.core.files import decode_text  # it brings JAX, for which the command line's help cannot wait
 
-        return decode_text(self.read())
+        return decode_text(self.read(), self.name)

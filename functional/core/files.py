@@ -1,49 +1,78 @@
 """Reading text as people save it, and writing files without risk to the old ones."""
 
 import codecs
+import glob
+import io
 import os
+import re
 import secrets
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+# Unicode, and the code pages in which Windows saves text.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5hkscs"),
 )
+_BEYOND_ASCII = re.compile(rb"(?<![^,;\t\n])[^,;\t\n\x80-\xff]*+[\x80-\xff][^,;\t\n]*")
+_STATED: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
-def decode_text(data: bytes) -> str:
-    """UTF-8, UTF-16, UTF-32, GBK or Latin-1 text, with no byte order mark and with ``\\n`` for every line end."""
-    return data.decode(_encoding(data), errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+def _guess(data: bytes, name: str | None, remedy: str) -> str:
+    """The codec that chardet takes ``data`` to be in. If the file has a ``name``, any but Unicode is a warning."""
+    import chardet
+
+    # A table's numbers and repeated labels would drown the few words that tell, so it sees each of those once.
+    words = (word[0] + b"\n" for word in islice(_BEYOND_ASCII.finditer(data), 10_000))
+    sample = data[:4096] if data.isascii() or b"\0" in data[:4096] else b"".join(dict.fromkeys(words))
+    found = chardet.detect(sample, include_encodings=("ascii", *_ENCODINGS), compat_names=False)["encoding"]
+    encoding = "utf-8" if found is None or found == "ascii" else found
+    if name and not encoding.startswith("utf"):
+        message = f"{name} is not Unicode, and is taken to have the encoding {encoding}"
+        warnings.warn(f"{message}; if its words come out wrong, {remedy}", stacklevel=4)
+    return encoding
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:4096]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
-        return "utf-16-be" if even > odd else "utf-16-le"
+def decode_text(data: bytes, name: str | None = None) -> str:
+    """Source code, or the start of any file, with ``\\n`` for every line end. What cannot be decoded is replaced."""
+    return io.TextIOWrapper(io.BytesIO(data), _guess(data, name, "save it as UTF-8"), errors="replace").read()
+
+
+@contextmanager
+def open_text(data: bytes, name: str, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
+    """The text of the data file ``name``. A byte that does not fit its encoding is an error."""
+    encoding = encoding or _STATED.get() or _guess(data, name, "name the right one with encoding= (--encoding)")
     try:
-        data.decode()
-    except UnicodeDecodeError:
-        return "gbk" if _looks_chinese(data) else "latin-1"
-    return "utf-8"
-
-
-def _looks_chinese(data: bytes) -> bool:
-    """Latin-1 often decodes as GBK too, but its accents pair with ASCII letters, giving only rare characters."""
+        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        stream = io.TextIOWrapper(io.BytesIO(data), codec)
+    except LookupError:
+        raise ValueError(f"there is no encoding {encoding!r}; some are utf-8, cp1252, cp1251 and gbk") from None
     try:
-        wide = [character for character in data.decode("gbk") if not character.isascii()]
-    except UnicodeDecodeError:
-        return False
-    return len("".join(wide).encode("gb2312", errors="ignore")) >= 1.8 * len(wide)
+        yield stream
+    except UnicodeDecodeError as error:
+        near = error.object[max(error.start - 20, 0) : error.end + 20]
+        raise ValueError(f"{name} is not {encoding} text, at {near!r}; say what it is with encoding=") from error
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """All that `open_text` gives for a file."""
+    with open_text(Path(path).read_bytes(), str(path)) as stream:
+        return stream.read()
+
+
+@contextmanager
+def data_encoding(encoding: str | None) -> Iterator[None]:
+    """Within, data files are read in ``encoding``, whichever reader opens them."""
+    token = _STATED.set(encoding)
+    try:
+        yield
+    finally:
+        _STATED.reset(token)
 
 
 @contextmanager
@@ -60,7 +89,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
     if not os.access(target.parent, os.W_OK):
         raise PermissionError(f"cannot write {path}: the folder {target.parent} is not writable")
-    partial = target.with_name(_partial_name(target, secrets.token_hex(4)))
+    partial = target.with_name(f"{_partial_stem(target)}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as stream:
             yield stream
@@ -75,9 +104,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def discard_partials(path: Path) -> None:
     """Remove what killed calls of `replacing` left beside ``path``. Nobody else may be writing it."""
-    for partial in path.parent.glob(_partial_name(path, "[0-9a-f]" * 8)):
+    for partial in path.parent.glob(f"{glob.escape(_partial_stem(path))}.{'[0-9a-f]' * 8}.partial"):
         partial.unlink(missing_ok=True)
 
 
-def _partial_name(target: Path, token: str) -> str:
-    return f".{target.name[:40]}.{token}.partial"
+def _partial_stem(target: Path) -> str:
+    return f".{target.name[:40]}"

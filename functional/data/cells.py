@@ -6,9 +6,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, islice
 from typing import NamedTuple
 
-_BLANKS = " \t\n\u00a0\u202f\u2009\u200b\u3000\ufeff"
+BLANKS = " \t\n\0\x1a\u00a0\u202f\u2009\u200b\u3000\ufeff"
 _GROUPERS = " \u00a0\u202f\u2009'\u2019"
 _MISSING = {"", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"}
 _TRUTHS = {"true": 1.0, "false": 0.0}
@@ -33,36 +35,44 @@ class Row(NamedTuple):
 
 
 def split_rows(text: str, separator: str, *, quote: str = '"', skip: int = 0) -> Iterator[Row]:
-    """The rows after the first ``skip`` lines, without empty ones. The separator ``" "`` is any run of blanks."""
-    lines: Iterable[str] = io.StringIO(text)
+    """The rows after the first ``skip`` lines, of any widths, without empty ones. ``" "`` is any run of blanks."""
+    lines: Iterable[str] = islice(io.StringIO(text), skip, None)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    lines = iter(lines)
-    for _ in zip(range(skip), lines, strict=False):
-        pass
-    reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
-    line = skip + 1
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, quotechar=quote, skipinitialspace=True)
+    line, last = skip + 1, None
     try:
         for cells in reader:
-            if any(cells := [cell.strip(_BLANKS) for cell in cells]):
-                yield Row(line, cells)
+            if last and any(last.cells):
+                yield last
+            last = Row(line, [cell.strip(BLANKS) for cell in cells])
             line = skip + reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"row {line} cannot be read; a quotation mark may be left open ({error})") from error
+        raise ValueError(open_quote(line)) from error
+    if last and last.cells:  # it has swallowed the empty line that was added
+        raise ValueError(open_quote(last.line))
 
 
-def parse_number(cell: str, decimal: str = ".") -> float | None:
-    """The finite number in ``cell``, whose thousands may be grouped, or ``None``.
+def open_quote(row: int) -> str:
+    """What is wrong with a row that swallows the next, for a message."""
+    return f'row {row} leaves a quotation mark open; close it, or write it twice within quotation marks ("5"" nail")'
+
+
+def parse_number(cell: str, decimal: str | None = ".") -> float | None:
+    """The finite number in ``cell``, whose thousands may be grouped, or ``None``. With no mark, both must agree.
 
     >>> parse_number("1.234,5", ","), parse_number("1,5"), parse_number("NaN")
     (1234.5, None, None)
     """
+    if decimal is None:
+        return number if (number := parse_number(cell, ".")) == parse_number(cell, ",") else None
     if not _NUMBERS[decimal].fullmatch(cell):
         return _TRUTHS.get(cell.lower())
     number = float(cell.translate(_PLAIN_SPELLING[decimal]))
     return number if math.isfinite(number) else None
 
 
+@lru_cache(1 << 12)
 def looks_numeric(cell: str) -> bool:
     """Whether ``cell`` is a number with either decimal mark."""
     return parse_number(cell) is not None or parse_number(cell, ",") is not None

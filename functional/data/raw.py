@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from functional.data.cells import Row, looks_numeric
 from functional.data.labels import listed
 from functional.data.tables import Table, read_table
+
+if TYPE_CHECKING:
+    from functional.data.grids import Grid
 
 Text = str | list[str]
 """A string, or its tokens if it is already cut."""
@@ -44,9 +47,12 @@ class Frame(Table):
         return len(self.columns)
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> "Grid":
         """The cells as a file would spell them."""
-        return [Row(line, list(map(_spelt, cells))) for line, cells in enumerate(zip(*self.columns, strict=True))]
+        from functional.data.grids import Grid
+
+        lines = enumerate(zip(*self.columns, strict=True))
+        return Grid.of([Row(line, list(map(_spelt, cells))) for line, cells in lines])
 
     @cached_property
     def numeric(self) -> frozenset[int]:

@@ -22,7 +22,7 @@ from functional.data.tables import Table, read_table
 from functional.graph import Graph
 from functional.graph.ports import Output
 
-TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".dat")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet")
 
 _KEPT_BYTES = 1 << 26  # series beyond these are read again for each batch
 
@@ -47,6 +47,9 @@ class Series(Reader):
         ignore: Those that are neither.
         separator: By default it is inferred.
         skip: The lines at the top of a file that hold no step, even if they look like one.
+        decimal: The decimal mark, likewise.
+        header: Whether a row names the columns, likewise.
+        sheet: Which one, of workbooks; by default the first.
     """
 
     columns: tuple[str, ...] = ()
@@ -54,6 +57,9 @@ class Series(Reader):
     ignore: tuple[str, ...] = ()
     separator: str | None = None
     skip: int = 0
+    decimal: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
 
     def read(self, raw: Any, graph: Graph, labelled: bool) -> Examples:
         port, given = single_input(graph, "a series"), raw if isinstance(raw, list | tuple) else [raw]
@@ -97,11 +103,12 @@ class Series(Reader):
 
     def table(self, path: Path) -> Table:
         """The table in one file."""
-        return self.without_top(read_table(path, separator=self.separator))
+        table = read_table(path, separator=self.separator, decimal=self.decimal, header=self.header, sheet=self.sheet)
+        return self.without_top(table)
 
     def without_top(self, table: Table) -> Table:
         """A file's table, less the lines to `skip`."""
-        if not (rows := [row for row in table.rows if row.line > self.skip]):
+        if not (rows := table.rows.only(table.rows.lines > self.skip)):
             raise ValueError(f"{table.name} has no rows below its first {self.skip} lines")
         return replace(table, rows=rows)
 

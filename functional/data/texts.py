@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from functional.core.files import decode_text
+from functional.core.files import read_text
 from functional.data.cells import fold
 from functional.data.columns import LABEL_NAMES, indices, words_in
 from functional.data.images import list_files
@@ -31,7 +31,7 @@ class TextReader(Reader):
 
     def read(self, raw: Any, graph: Graph, labelled: bool) -> Examples:
         if isinstance(raw, os.PathLike) and Path(raw).suffix.lower() == ".txt" and not labelled:
-            raw = [line for line in decode_text(Path(raw).read_bytes()).split("\n") if line.strip()]
+            raw = [line for line in read_text(raw).split("\n") if line.strip()]
         elif isinstance(raw, os.PathLike) and not Path(raw).is_dir():
             raw = as_table(raw)
         if isinstance(raw, os.PathLike) or (isinstance(raw, list) and raw and isinstance(raw[0], os.PathLike)):
@@ -42,7 +42,7 @@ class TextReader(Reader):
 
     def _read_files(self, paths: list[Path], graph: Graph, labelled: bool) -> Examples:
         files = [file for path in paths for file in (list_files(path) if path.is_dir() else [path])]
-        examples = self.examples([decode_text(file.read_bytes()) for file in files], graph)
+        examples = self.examples([read_text(file) for file in files], graph)
         labels = Words.of_folders(files, paths) if labelled else None
         return replace(examples, labels=labels, names=list(map(str, files)))
 

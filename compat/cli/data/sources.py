@@ -25,7 +25,7 @@ from functional.data.port_sizes import shaped, single_input
 from functional.data.preparation import preparation_of
 from functional.data.raw import Columns
 from functional.data.series import Series, holds_series
-from functional.data.tables import parse_table
+from functional.data.tables import OLD_WORKBOOK, PARQUET, WORKBOOK, parse_table
 from functional.data.texts import TextReader
 from functional.model.reading import read_examples, reading_graph
 
@@ -53,7 +53,8 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
     if reader and not isinstance(reader, TextReader) and (options.ignore or (options.label and path.suffix != ".npz")):
         raise ValueError("the model's preparation says which columns it reads: --label and --ignore cannot change that")
     if not reader and holds_series(path):
-        model = model.attach(Series((), tuple(options.label or ()), tuple(options.ignore or ()), _separator(options)))
+        series = Series((), tuple(options.label or ()), tuple(options.ignore or ()), _separator(options))
+        model = model.attach(replace(series, decimal=options.decimal, header=options.header, sheet=options.sheet))
     read = partial(read_examples, model, labelled=wanted is None, wanted=wanted, shapes=shapes)
     if path.is_dir() or is_image(path):
         return [partial(_read_part, read, folder, path) for folder in _folders(path)]
@@ -63,14 +64,22 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
     refuse_placeholder(file)
     if holds_arrays(file):
         return [partial(Examples.of, part) for part in read_arrays(file, graph, options.label or [], wanted is None)]
-    start = decode_text(file.head)
-    if "\0" in start[:1000] or start.lstrip().startswith(("{", "[{", "[[", "<?xml", "%PDF")):
-        raise ValueError(f"{file.name} seems to be {seems_to_be(file)}; data is read from CSV, .npz, .npy and images")
-    spelt = (options.separator, options.decimal, options.header, options.label, options.ignore)
+    is_binary = file.head.startswith((PARQUET, WORKBOOK, OLD_WORKBOOK))
+    start = "" if is_binary or options.encoding else decode_text(file.head)
+    if start[:1000].count("\0") > 2 or start.lstrip().startswith(("{", "[{", "[[", "<?xml", "%PDF")):
+        raise ValueError(f"{file.name} seems to be {seems_to_be(file)}; data is read from tables, arrays and images")
+    spelt = (options.separator, options.decimal, options.header, options.sheet, options.label, options.ignore)
     if reader and file.path and all(option is None for option in spelt):
         return [partial(read, path)]
-    separator = _separator(options)
-    table = parse_table(file.text(), file.name, separator=separator, decimal=options.decimal, header=options.header)
+    table = parse_table(
+        file.read(),
+        file.name,
+        separator=_separator(options),
+        decimal=options.decimal,
+        header=options.header,
+        encoding=options.encoding,
+        sheet=options.sheet,
+    )
     return [partial(read, Columns(table, options.label or (), options.ignore or ()))]
 
 

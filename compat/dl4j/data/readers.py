@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from compat.dl4j.data.splits import CollectionInputSplit, FileSplit, PathLike
-from functional.core.files import decode_text
+from functional.core.files import read_text
 from functional.data.cells import split_rows
 
 
@@ -92,7 +92,7 @@ class CSVRecordReader(RecordReader):
         return [record for path in paths for record in self._rows(path)]
 
     def _rows(self, path: Path) -> list[Record]:
-        rows = split_rows(decode_text(path.read_bytes()), self.delimiter, quote=self._quote, skip=self.skipNumLines)
+        rows = split_rows(read_text(path), self.delimiter, quote=self._quote, skip=self.skipNumLines)
         try:
             return [Record(row.cells, f"{path}, row {row.line}") for row in rows]
         except ValueError as error:

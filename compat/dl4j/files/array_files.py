@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from tokenize import TokenError
 from typing import IO
 
@@ -31,7 +32,10 @@ _LABEL_MASK_NAMES = ("label_mask", "labels_mask", "y_mask")
 
 
 def holds_arrays(file: SourceFile) -> bool:
-    """Whether ``file`` is of one of these kinds."""
+    """Whether ``file`` is of one of these kinds. A workbook is a zip too."""
+    with suppress(zipfile.BadZipFile, NotImplementedError, ValueError), file.open() as stream:
+        if file.head.startswith(b"PK") and "xl/workbook.xml" in zipfile.ZipFile(stream).namelist():
+            return False
     return file.head.startswith((b"PK\x03\x04", b"\x93NUMPY")) or is_array(file.head) or bool(saved_kind(file.head))
 
 

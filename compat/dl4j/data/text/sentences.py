@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import auto
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from compat.dl4j.data.text.tokenizers import DefaultTokenizerFactory, Tokenizati
 from compat.dl4j.data.text.vectors import WordVectors, unit
 from compat.dl4j.schema.javalike import JavaEnum, JavaList, JavaMap
 from functional import Batch, Graph, Input
-from functional.core.files import decode_text
+from functional.core.files import read_text
 from functional.core.static import Static
 from functional.data.labels import listed
 from functional.data.port_sizes import single_input
@@ -131,7 +130,7 @@ class FileLabeledSentenceProvider(CollectionLabeledSentenceProvider):
 
     def __init__(self, filesByLabel: Mapping[str, Iterable[PathLike]], rng: Seed = 0) -> None:
         pairs = [(file, label) for label, files in filesByLabel.items() for file in files]
-        super().__init__((decode_text(Path(file).read_bytes()) for file, _ in pairs), (x for _, x in pairs), rng)
+        super().__init__((read_text(file) for file, _ in pairs), (x for _, x in pairs), rng)
 
 
 class CnnSentenceDataSetIterator(DataSetIterator):

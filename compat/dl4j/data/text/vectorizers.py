@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from compat.dl4j.data.text.tokenizers import DefaultTokenizerFactory, Tokenizati
 from compat.dl4j.data.text.vocabularies import VocabCache
 from compat.dl4j.schema.javalike import JavaList
 from functional import Batch, Graph
-from functional.core.files import decode_text
+from functional.core.files import read_text
 from functional.data.raw import Text
 from functional.data.steps import Examples
 from functional.data.texts import TextReader
@@ -65,7 +64,7 @@ class BasicLineIterator(CollectionSentenceIterator):
     """The lines of a file."""
 
     def __init__(self, path: PathLike) -> None:
-        super().__init__(decode_text(Path(path).read_bytes()).removesuffix("\n").split("\n"))
+        super().__init__(read_text(path).removesuffix("\n").split("\n"))
 
 
 class _VectorizerBuilder:

@@ -108,10 +108,10 @@ def _places(table: Table, process: TransformProcess, labels: Collection[str]) ->
 
 def _cells(table: Table, place: int, meta: ColumnMetaData) -> list[Any]:
     if not isinstance(table, raw.Frame):
-        return [row.cells[place] for row in table.rows]
+        return table.cells(place)
     values = table.columns[place]
     values = values.astype("datetime64[us]") if values.dtype.kind == "M" else values
-    texts = [row.cells[place] for row in table.rows]
+    texts = table.cells(place)
     return [text and _from_memory(value, text, meta) for value, text in zip(values.tolist(), texts, strict=True)]
 
 

@@ -1,0 +1,58 @@
+"""The time and the memory that reading a large CSV file takes."""
+
+import multiprocessing
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.loading import memory
+from benchmarks.reporting import print_table
+
+_BYTES = 67_000_000
+_KINDS = {
+    "20 measurements": lambda rng: [f"{value:.4f}" for value in rng.normal(size=20)],
+    "784 pixels": lambda rng: list(map(str, rng.integers(256, size=784) * (rng.random(784) < 0.2))),
+}
+
+
+def report():
+    rows = []
+    for kind, make in _KINDS.items():
+        rng = np.random.default_rng(0)
+        lines = [[*make(rng), "cat" if index % 2 else "dog"] for index in range(1000)]
+        header = ",".join(f"x{index}" for index in range(len(lines[0]))) + "\n"
+        body = "".join(",".join(cells) + "\n" for cells in lines)
+        for scale in (1, 10):
+            with tempfile.TemporaryDirectory() as folder:
+                (small := Path(folder, "small.csv")).write_text(header + body[: body.index("\n", 5000)])
+                with (path := Path(folder, "large.csv")).open("w") as stream:
+                    stream.writelines([header, *[body] * round(scale * _BYTES / len(body))])
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                    seconds, extra, result, plain = pool.apply(_measure, (small, path))
+                size = path.stat().st_size
+            row = {"A label and": kind, "File, MB": f"{size / 1e6:.1f}", "Seconds": f"{seconds:.2f}"}
+            row |= {"Over `csv.reader` into an array": f"{seconds / plain:.2f}"}
+            rows.append(row | {"Memory per byte": f"{extra / size:.1f}", "Of that, the result": f"{result / size:.1f}"})
+    print_table("From a CSV file to its float64 numbers and its labels. The limit is 4 bytes for each byte.", rows)
+
+
+def _measure(small, path):
+    import csv
+
+    from functional.data.tables import read_table
+
+    def read(path):
+        table = read_table(path)
+        return table.numbers(range(table.width - 1)), table.texts(table.width - 1)
+
+    read(small)  # start-up
+    before, start = memory("VmRSS"), time.perf_counter()
+    numbers, _ = read(path)
+    seconds, extra, start = time.perf_counter() - start, memory("VmHWM") - before, time.perf_counter()
+    with path.open() as stream:
+        stream.readline()
+        for index, cells in enumerate(csv.reader(stream)):
+            numbers[index] = cells[:-1]
+    return seconds, extra, numbers.nbytes, time.perf_counter() - start
