@@ -1,6 +1,7 @@
 """Lists of arrays in Orbax's format. They go by index, since Orbax confuses names that hold dots."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,10 +34,18 @@ def describe_array(array: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def writing_arrays(path: Path, groups: Mapping[str, Sequence[object]]) -> Iterator[None]:
-    """Entering starts to write each group of snapshots to ``path / name``. Leaving, in any thread, waits for that."""
-    with orbax() as ocp:
-        checkpointer = ocp.AsyncCheckpointer(ocp.CompositeCheckpointHandler())
+def writing_arrays(path: Path, groups: Mapping[str, Sequence[object]], packed: bool) -> Iterator[None]:
+    """Entering starts to write each group of snapshots to ``path / name``. Leaving, in any thread, waits for that.
+
+    Unless ``packed``, each array has files of its own, which is slower.
+    """
+    with orbax() as ocp, _without_tracebacks(path):
+        # Orbax finds the parts that it packs by a pattern, in which it does not escape the path.
+        packed = packed and not re.search(r"[][*?]", str(path))
+        handlers = ocp.handlers.DefaultCheckpointHandlerRegistry()
+        for name in groups:
+            handlers.add(name, ocp.args.PyTreeSave, ocp.PyTreeCheckpointHandler(use_ocdbt=packed))
+        checkpointer = ocp.AsyncCheckpointer(ocp.CompositeCheckpointHandler(handler_registry=handlers))
         try:
             trees = {name: ocp.args.PyTreeSave(_tree(arrays)) for name, arrays in groups.items()}
             checkpointer.save(path, args=ocp.args.Composite(**trees))
@@ -47,7 +56,18 @@ def writing_arrays(path: Path, groups: Mapping[str, Sequence[object]]) -> Iterat
 
 def read_arrays(path: Path, described: Sequence[Mapping[str, Any]], placement: Placement | None) -> list[jax.Array]:
     """One group, in the dtypes that it was saved in. With a ``placement``, each process reads only its own parts."""
-    with orbax() as ocp, jax.enable_x64(True):
+    with jax.enable_x64(True):
+        stored = _stored(path, described, placement)
+        return [_restored(stored.pop(0), each, placement) for each in described]
+
+
+def check_arrays(path: Path, described: Sequence[Mapping[str, Any]]) -> None:
+    """Read one group, without touching a device, to raise whatever `read_arrays` would."""
+    _stored(path, described, None)
+
+
+def _stored(path: Path, described: Sequence[Mapping[str, Any]], placement: Placement | None) -> list[Any]:
+    with orbax() as ocp:
 
         def request(shape: tuple[int, ...]) -> Any:
             if placement is None:
@@ -58,17 +78,21 @@ def read_arrays(path: Path, described: Sequence[Mapping[str, Any]], placement: P
         alone = ocp.options.MultiprocessingOptions(primary_host=None, active_processes={jax.process_index()})
         with ocp.Checkpointer(ocp.PyTreeCheckpointHandler(), multiprocessing_options=alone) as checkpointer:
             stored = checkpointer.restore(path, args=ocp.args.PyTreeRestore(restore_args=requests))
-        return [_restored(stored.pop(str(i), None), each, placement) for i, each in enumerate(described)]
+    return [_checked(stored.get(str(index)), each) for index, each in enumerate(described)]
 
 
-def _restored(array: Any, described: Mapping[str, Any], placement: Placement | None) -> jax.Array:
+def _checked(array: Any, described: Mapping[str, Any]) -> Any:
     shape, dtype = tuple(described["shape"]), described["dtype"]
     if not all(shape):
         array = np.zeros(shape, dtype)
     if array is None or array.shape != shape or array.dtype.name != dtype:
         raise ValueError(f"the stored arrays lack one of {dtype}{list(shape)}")
+    return array
+
+
+def _restored(array: Any, described: Mapping[str, Any], placement: Placement | None) -> jax.Array:
     if not isinstance(array, jax.Array):
-        array = jax.device_put(array, placement and placement(shape))
+        array = jax.device_put(array, placement and placement(array.shape))
     restored: jax.Array = jax.random.wrap_key_data(array, impl=described["key"]) if "key" in described else array
     return restored
 
@@ -76,6 +100,20 @@ def _restored(array: Any, described: Mapping[str, Any], placement: Placement | N
 def _tree(arrays: Sequence[Any]) -> dict[str, object]:
     plain = (snapshot(jax.random.key_data(array)) if is_key(array) else array for array in arrays)
     return {str(index): array for index, array in enumerate(plain) if array.size}  # Orbax refuses empty arrays
+
+
+@contextmanager
+def _without_tracebacks(path: Path) -> Iterator[None]:
+    """Each of Orbax's threads logs a failure at length, before the caller gets it as an exception."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.ERROR or not (record.exc_info or str(path) in record.getMessage())
+
+    logging.getLogger("absl").addFilter(is_news)
+    try:
+        yield
+    finally:
+        logging.getLogger("absl").removeFilter(is_news)
 
 
 @contextmanager

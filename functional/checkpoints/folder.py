@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ PARTIAL = ".dl4jax-partial"
 
 _FORMAT = "dl4jax checkpoint"
 _MANIFEST = "files.json"
+_FIRST = ".dl4jax-first"
+"""Marks a first save until its index is there, to tell one that was killed from one that has lost its index."""
 _SAVE = re.compile(r"dl4jax-(\d{6,})")
 
 
@@ -29,6 +31,12 @@ class CheckpointError(ValueError):
 def is_checkpoint(folder: str | os.PathLike[str]) -> bool:
     """Whether ``folder`` holds something for `load`."""
     return (Path(folder).expanduser() / INDEX).is_file()
+
+
+def refuse_lost_index(folder: Path) -> None:
+    """Raise if ``folder`` holds a save but no index, as a run does that was copied in part."""
+    if folder.is_dir() and not is_checkpoint(folder) and not (folder / _FIRST).exists() and (saves := _saves(folder)):
+        raise CheckpointError(f"{saves[max(saves)]} is a save whose {INDEX} is missing from {folder}: copy that too")
 
 
 class Save:
@@ -59,6 +67,8 @@ def prepare(folder: Path) -> None:
     """Make sure that ``folder`` can be saved to."""
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"cannot save to {folder}: a checkpoint is a folder, and this is a file")
+    if awkward := re.search(r"\*\*|[/\\]\.{0,2}\\|\\\.{0,2}/", f"{folder.as_posix()}/"):
+        raise OSError(f"cannot save to {folder}: Orbax cannot write to a path that holds {awkward[0]}")
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise PermissionError(f"cannot save to {folder}: it is not writable")
@@ -67,8 +77,8 @@ def prepare(folder: Path) -> None:
 
 
 @contextmanager
-def new_save(folder: Path) -> Iterator[None]:
-    """What is written to ``folder / PARTIAL`` within becomes the present save, unless there is an error."""
+def new_save(folder: Path, reopen: Callable[[Path], None]) -> Iterator[None]:
+    """What is written to ``folder / PARTIAL`` within becomes the present save, if ``reopen`` raises no error for it."""
     prepare(folder)
     partial = folder / PARTIAL
     with _locked(folder):
@@ -77,25 +87,37 @@ def new_save(folder: Path) -> Iterator[None]:
         partial.mkdir()
         try:
             yield
-            _commit(folder, partial)
+            _commit(folder, partial, reopen)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _commit(folder: Path, partial: Path) -> None:
+def _commit(folder: Path, partial: Path, reopen: Callable[[Path], None]) -> None:
     files = {path.relative_to(partial).as_posix(): _checksum(path) for path in partial.rglob("*") if path.is_file()}
     (partial / _MANIFEST).write_text(json.dumps(files, indent=1, sort_keys=True))
     for path in (*partial.rglob("*"), partial):
         _flush(path)
-    older = {int(match[1]): path for path in folder.iterdir() if (match := _SAVE.fullmatch(path.name))}
+    older = _saves(folder)
+    if not older:
+        (folder / _FIRST).touch()
     save = partial.rename(folder / f"dl4jax-{max(older, default=0) + 1:06}")
-    _flush(folder)
+    try:
+        _flush(folder)
+        reopen(save)
+    except BaseException:
+        _discard(save)
+        raise
     index = {"format": _FORMAT, "version": VERSION, "save": save.name, "checksum": _checksum(save / _MANIFEST)}
     with replacing(folder / INDEX) as stream:
         stream.write(json.dumps(index, indent=1).encode())
+    (folder / _FIRST).unlink(missing_ok=True)
     _flush(folder)
     for path in older.values():
         _discard(path)
+
+
+def _saves(folder: Path) -> dict[int, Path]:
+    return {int(match[1]): path for path in folder.iterdir() if (match := _SAVE.fullmatch(path.name))}
 
 
 def _discard(save: Path) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,7 @@ from typing import TypeVar
 import jax
 from jax.sharding import Mesh
 
-from functional.checkpoints.arrays import Placement, read_arrays, snapshot, writing_arrays
+from functional.checkpoints.arrays import Placement, check_arrays, read_arrays, snapshot, writing_arrays
 from functional.checkpoints.codec import flax_description
 from functional.checkpoints.folder import PARTIAL, CheckpointError, Save, new_save
 from functional.checkpoints.records import describe_model, from_record, to_record
@@ -28,7 +29,7 @@ Result = TypeVar("Result")
 def save(model: Model, folder: Folder) -> None:
     """Write the whole model, with the state of its training, to ``folder``.
 
-    A checkpoint that is already there is replaced only once the new one is complete, and other files stay.
+    A checkpoint that is already there is replaced only once the new one has been read back, and other files stay.
     In a run of several processes, all of them call this.
     """
     if not isinstance(model, Model):
@@ -93,17 +94,24 @@ def warn_of_code(model: Model) -> None:
             warnings.warn(message, stacklevel=3)
 
 
-def begin_save(folder: Path, models: Mapping[str, Model], notes: Mapping[str, object]) -> Callable[[], None]:
+def begin_save(
+    folder: Path, models: Mapping[str, Model], notes: Mapping[str, object], *, packed: bool = True
+) -> Callable[[], None]:
     """Start to save snapshots of models, and JSON ``notes``, each by name. Any thread may call the result to finish."""
     records = {name: to_record(model) for name, model in models.items()}
+
+    def reopen(written: Path) -> None:
+        for name in models:
+            check_arrays(written / "arrays" / name, json.loads((written / f"{name}.json").read_bytes())["arrays"])
+
     with _blaming_disk(folder), ExitStack() as stack:
         if is_primary():
-            stack.enter_context(new_save(folder))
+            stack.enter_context(new_save(folder, reopen))
             for name, content in ({name: record for name, (record, _) in records.items()} | dict(notes)).items():
                 (folder / PARTIAL / f"{name}.json").write_text(json.dumps(content, default=float))
         wait_for_all()
         groups = {name: arrays for name, (_, arrays) in records.items()}
-        stack.enter_context(writing_arrays(folder / PARTIAL / "arrays", groups))
+        stack.enter_context(writing_arrays(folder / PARTIAL / "arrays", groups, packed))
         return _blaming_disk(folder)(stack.pop_all().close)
 
 
@@ -135,5 +143,12 @@ def _blaming_disk(folder: Path) -> Iterator[None]:
         yield
     except CheckpointError:
         raise
-    except ValueError as error:  # how Orbax's storage reports a full disk
-        raise OSError(f"could not save to {folder}; any earlier checkpoint there is unchanged: {error}") from error
+    except Exception as error:  # Orbax's storage raises several kinds, and gives the system's error as a number
+        if isinstance(error, OSError) and str(error).startswith("cannot "):
+            raise
+        found = re.search(r"os_error_code='(\d+)'", str(error))
+        code = int(found[1]) if found else getattr(error, "errno", None)
+        cause = os.strerror(code) if code else " ".join(str(error).split())[:200]
+        failure = OSError(f"could not save to {folder}, where any earlier checkpoint is unchanged: {cause}")
+        failure.errno = code
+        raise failure from error

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from functional.checkpoints.arrays import orbax
-from functional.checkpoints.folder import CheckpointError, Save, is_checkpoint, prepare
+from functional.checkpoints.folder import CheckpointError, Save, is_checkpoint, prepare, refuse_lost_index
 from functional.checkpoints.records import describe_model
 from functional.checkpoints.saving import Folder, absolute, begin_save, read_model, snapshot_model, warn_of_code
 from functional.data.batch import Batch
@@ -66,6 +66,8 @@ class Saver(Callback):
         self._given, self._identity, self._order = model, _identity(model), 0
         self._pending: Future[None] | None = None
         prepare(self._folder)
+        if settings.resume:
+            refuse_lost_index(self._folder)
         warn_of_code(model)
         with orbax():  # imported now, so that the first save is timed fairly
             pass

@@ -14,6 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 import functional
 from functional import Graph, Input, Layer, train_step
@@ -168,20 +170,82 @@ def test_damage_to_any_file_that_is_read_is_an_error_that_names_it(model, saved)
 
 
 @pytest.mark.parametrize("limit", [100, 20_000])
-def test_a_write_that_the_system_refuses_leaves_the_previous_checkpoint(model, saved, rng, limit):
+def test_a_write_that_the_system_refuses_leaves_the_previous_checkpoint(model, saved, rng, limit, caplog):
     """A limit on the size of files stands in for a full disk: the first stops our JSON, the second Orbax's arrays."""
     larger = model.replace(statistics={"norm": {"mean": rng.normal(size=50_000).astype("float32")}})
     before, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
     try:
-        with pytest.raises(OSError, match="File too large"):
+        with pytest.raises(OSError, match=f"^could not save to {saved}, .{{,60}}: File too large$"):
             save(larger, saved)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
         signal.signal(signal.SIGXFSZ, handler)
+    assert not caplog.text
     assert_identical(load(saved), model)
     save(larger, saved)
     assert_identical(load(saved), larger)
+
+
+def round_trip(model, root, name):
+    """Through a link too, over a save that was moved there."""
+    save(model, root / "plain")
+    (folder := root / name / name).parent.mkdir()
+    (root / "plain").rename(folder)
+    (root / "link").symlink_to(folder)
+    later = dataclasses.replace(model, step=model.step + 1)
+    if "**" in name or {"", ".", ".."} & set(name.split("\\")):
+        with pytest.raises(OSError, match="Orbax cannot write to a path that holds"):
+            save(later, root / "link")
+        assert_identical(load(folder.rename(root / "moved")), model)
+        return
+    save(later, root / "link")
+    assert_identical(load(folder), later)
+    assert_identical(load(folder.rename(root / "moved")), later)
+
+
+@pytest.mark.parametrize("name", ["Project [2024]", "**", "{x} (2)? 50%20 #1 é\\层|", "n" * 255])
+def test_awkward_paths(model, tmp_path, name):
+    round_trip(model, tmp_path, name)
+
+
+@pytest.mark.slow
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.text(
+        st.sampled_from("[]*?{}!^ .~%#:|@'\"\\\n-aé层🙂") | st.characters(codec="utf-8", exclude_characters="/\0"),
+        min_size=1,
+        max_size=12,
+    )
+)
+def test_any_path(model, tmp_path_factory, name):
+    assume(name not in (".", ".."))
+    round_trip(model, tmp_path_factory.mktemp("path"), name)
+
+
+def test_a_save_that_cannot_be_read_back_does_not_count(model, saved, monkeypatch):
+    commit = folders._commit
+
+    def lose_arrays(folder, partial, reopen):
+        (partial / "arrays/latest/manifest.ocdbt").unlink()
+        commit(folder, partial, reopen)
+
+    monkeypatch.setattr(folders, "_commit", lose_arrays)
+    with pytest.raises(OSError, match="any earlier checkpoint is unchanged"):
+        save(dataclasses.replace(model, step=model.step + 1), saved)
+    assert_identical(load(saved), model)
+    assert len(list(saved.iterdir())) == 2
+
+
+def test_a_killed_first_save_is_no_lost_index(model, saved, monkeypatch):
+    (saved / folders.INDEX).unlink()
+    with pytest.raises(CheckpointError, match=r"dl4jax-000001 is a save whose dl4jax\.json is missing"):
+        functional.fit(model, BATCH, checkpoint=saved)
+    monkeypatch.setattr(folders, "replacing", None)
+    with pytest.raises(OSError, match="could not save"):
+        save(model, killed := saved / "killed")
+    assert (killed / "dl4jax-000001").is_dir()
+    folders.refuse_lost_index(killed)
 
 
 def test_at_every_step_of_a_save_the_folder_holds_one_whole_model(model, saved, tmp_path_factory, monkeypatch):
