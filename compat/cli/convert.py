@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from compat.cli.options import ClassNames, InputShapes, ModelOptions, Shape, class_names, input_shapes
+from compat.cli.targets import CHECKPOINT, Overwrite, check_no_training_lost, check_target, files_of, inputs_of
 from compat.common.errors import warn
 from compat.formats import FORMATS, Format, format_for
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 _WRITABLE = [name for name, form in FORMATS.items() if form.endings]
 Target = StrEnum("Target", _WRITABLE)  # type: ignore[misc]
-CHECKPOINT = FORMATS["checkpoint"]
 _TRACED = (FORMATS["onnx"], FORMATS["stablehlo"])
 
 
@@ -28,6 +28,7 @@ def convert(
     masks: Annotated[bool, Option("--masks", help="Give an ONNX or StableHLO model inputs for masks.")] = False,
     channels_last: Annotated[bool, Option("--channels-last", help="Take and return features last.")] = False,
     classes: ClassNames = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a model in another format.
 
@@ -51,21 +52,19 @@ def convert(
         raise ValueError(f"{out} has none of the endings {endings}; name the format with --to")
     if masks and form not in _TRACED:
         raise ValueError("--masks is for ONNX and StableHLO")
-    written = [out, out.with_suffix(".npz")] if form is FORMATS["python"] else [out]
-    for given in filter(None, (source.model, source.weights)):
-        if any(path.exists() and given.exists() and path.samefile(given) for path in written):
-            raise ValueError(f"that would replace {given}, which is being converted: choose another --out")
+    form = form or CHECKPOINT
+    check_target(out, form, inputs_of(source), overwrite)
     model = source.load(layout="channels_last" if channels_last else None, classes=class_names(classes))
-    write(model, out, form or CHECKPOINT, input_shapes(input_shape, model), masks)
-    print(f"Wrote {' and '.join(map(str, written))}")
+    if form is CHECKPOINT and not overwrite:
+        check_no_training_lost(out, model)
+    write(model, out, form, input_shapes(input_shape, model), masks)
+    print(f"Wrote {' and '.join(map(str, files_of(out, form)))}")
 
 
-def check_writable(model: "Model", out: Path, form: Format) -> None:
+def check_writable(model: "Model", form: Format) -> None:
     """Refuse now what `write` would refuse."""
     if form.origin and not form.is_origin_of(model):
         raise ValueError(f"only a model that came from {form.kind} can be written as one; a checkpoint takes any model")
-    if form is not CHECKPOINT and not out.absolute().parent.is_dir():
-        raise FileNotFoundError(f"cannot write {out}: there is no folder {out.parent}")
 
 
 def write(model: "Model", out: Path, form: Format, shapes: dict[str, Shape], masks: bool = False) -> None:
@@ -73,7 +72,7 @@ def write(model: "Model", out: Path, form: Format, shapes: dict[str, Shape], mas
     from functional.data.preparation import describe_classes
     from functional.model.descriptions import describe_scaling, describe_steps
 
-    check_writable(model, out, form)
+    check_writable(model, form)
     form.function("save")(model, out, **{"input_shape": shapes or None, "masks": masks} if form in _TRACED else {})
     scaling = [] if form is FORMATS["dl4j"] else describe_scaling(model)
     if form.origin and (lost := describe_classes(model) + describe_steps(model) + scaling):  # exports say so themselves

@@ -8,6 +8,7 @@ from typer import Option
 
 from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions
 from compat.cli.output import note, print_json
+from compat.cli.targets import Overwrite, check_target, inputs_of
 
 
 def predict(
@@ -20,6 +21,7 @@ def predict(
         list[str] | None, Option(metavar="NAME", help="A layer to fetch in place of the outputs. Repeat for more.")
     ] = None,
     batch_size: BatchSize = 256,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Apply a model to data. Without --out, prints CSV.
@@ -34,8 +36,8 @@ def predict(
         raise ValueError(f"predictions are written as .csv, .npy or .npz, not as {out}")
     if reading.data is None:
         raise ValueError("give the data to predict for, with --data")
-    if out and out.exists() and Path(reading.data).exists() and out.samefile(reading.data):
-        raise ValueError(f"that would replace the data in {out}: choose another --out")
+    if out:
+        check_target(out, None, inputs_of(source, reading), overwrite)
     import numpy as np
 
     from compat.cli.data.feeding import for_predicting

@@ -1,16 +1,20 @@
 """``dl4jax train``."""
 
+import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from compat.cli.convert import CHECKPOINT, check_writable, write
+from compat.cli.convert import check_writable, write
 from compat.cli.evaluate import figures_of
 from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions, input_shapes
 from compat.cli.output import note, print_json
+from compat.cli.targets import CHECKPOINT, Overwrite, check_folder, check_target, inputs_of, is_among
 from compat.formats import Format, format_for
 
 if TYPE_CHECKING:
@@ -47,7 +51,7 @@ def train(
         Option("--out", "-o", metavar="PATH", help="A folder for checkpoints, or a file such as model.zip."),
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out, if there is one.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    overwrite: Overwrite = False,
     test_data: Annotated[
         str | None, Option("--test-data", "--validation", metavar="DATA", help="Data to measure on after each epoch.")
     ] = None,
@@ -82,30 +86,38 @@ def train(
     out = out or (source.model if resume and source.model.is_dir() else None)
     form = out and (format_for(out) or CHECKPOINT)
     folder = out if form == CHECKPOINT else None
-    _check_folder(folder, source.model, resume, overwrite)
+    if resume and (folder is None or overwrite):
+        raise ValueError("--resume needs --out with the folder of the run, and does not go with --overwrite")
+    if out and form:
+        inputs = inputs_of(source, reading) | ({Path(test_data): "the test data"} if test_data else {})
+        _check_out(out, form, source, inputs, resume, overwrite)
+    if tensorboard:
+        check_folder(tensorboard)
     mesh = device_mesh(cluster.devices) if cluster.devices or cluster.shard_parameters else None
     training = Training(test_data, holdout, scale_labels, folder if resume else None)
     with open_job(source, reading, batch_size, training) as job:
         if out and form:
-            check_writable(job.model, out, form)
+            check_writable(job.model, form)
         try:
-            model, history = functional.fit(
-                job.model,
-                job.train,
-                epochs=epochs,
-                batch_size=batch_size,
-                shuffle=shuffle,
-                validation=job.test,
-                callbacks=_callbacks(patience, tensorboard, silent=as_json or not is_primary()),
-                checkpoint=folder and Checkpoints(folder, resume=resume),
-                mesh=mesh,
-                shard_parameters=cluster.shard_parameters,
-            )
+            with _keeping(out):
+                model, history = functional.fit(
+                    job.model,
+                    job.train,
+                    epochs=epochs,
+                    batch_size=batch_size,
+                    shuffle=shuffle,
+                    validation=job.test,
+                    callbacks=_callbacks(patience, tensorboard, silent=as_json or not is_primary()),
+                    checkpoint=folder and Checkpoints(folder, resume=resume),
+                    mesh=mesh,
+                    shard_parameters=cluster.shard_parameters,
+                )
         except KeyboardInterrupt:
             note(f"Interrupted. The run is saved in {folder}: add --resume to go on." if folder else "Interrupted.")
             raise Exit(130) from None
         if out and form and not folder and is_primary():
-            _write_or_keep(model, out, form)
+            with _keeping(out, model):
+                write(model, out, form, input_shapes(None, model))
         part, data = ("train", job.train) if job.test is None else ("test", job.test)
         evaluation = job.evaluate(model, data, mesh=mesh)
     if not is_primary():
@@ -119,27 +131,41 @@ def train(
     note(f"Saved in {out}" if out else "The model was not saved: --out FOLDER keeps it.")
 
 
-def _check_folder(folder: Path | None, model: Path, resume: bool, overwrite: bool) -> None:
+def _check_out(
+    out: Path, form: Format, source: ModelOptions, inputs: dict[Path, str], resume: bool, overwrite: bool
+) -> None:
+    """A model may be written back to where it came from, since the new one holds all of its training."""
     from functional.checkpoints.folder import is_checkpoint
 
-    if resume and (folder is None or overwrite):
-        raise ValueError("--resume needs --out with the folder of the run, and does not go with --overwrite")
-    if folder and is_checkpoint(folder) and not (resume or overwrite or (model.exists() and folder.samefile(model))):
-        raise ValueError(f"{folder} already holds a run: add --resume to go on with it, or --overwrite to replace it")
+    comes_back = (form is CHECKPOINT or form.origin) and is_among(out, [source.model, source.weights])
+    check_target(out, form, {} if comes_back else inputs, overwrite)
+    if form is CHECKPOINT and is_checkpoint(out) and not (resume or overwrite or comes_back):
+        raise ValueError(f"{out} already holds a run: add --resume to go on with it, or --overwrite to replace it")
 
 
-def _write_or_keep(model: "Model", out: Path, form: Format) -> None:
-    """The training is not lost if the format turns out not to take the model."""
+@contextmanager
+def _keeping(out: Path | None, model: "Model | None" = None) -> Iterator[None]:
+    """If ``out`` cannot be written, ``model`` or the one that `fit` hands over is saved beside it, or else anywhere."""
     import jax
 
-    from functional.checkpoints.saving import save
+    from functional.checkpoints.saving import begin_save, snapshot_model
 
     try:
-        write(model, out, form, input_shapes(None, model))
-    except (ValueError, ImportError):
-        if jax.process_count() == 1:
-            save(model, kept := Path(tempfile.mkdtemp(prefix=f"{out.stem}-", dir=out.parent)))
-            note(f"{out} could not be written, so the trained model is saved in {kept}")
+        yield
+    except Exception as error:
+        model = model or (getattr(error, "model", None) if isinstance(error, OSError) else None)
+        if out is None or model is None or jax.process_count() > 1:
+            raise
+        for place in (out.absolute().parent, Path.home(), None):
+            with suppress(OSError), ExitStack() as failing:
+                kept = Path(tempfile.mkdtemp(prefix=f"{out.stem[:40]}-", dir=place))
+                failing.callback(shutil.rmtree, kept)
+                begin_save(kept, {"latest": snapshot_model(model)}, {}, packed=False)()  # large files may be the fault
+                failing.pop_all()
+                note(f"The trained model is saved in {kept}, because of this error.")
+                break
+        else:
+            note("The trained model is lost: it could not be saved in the home or the temporary folder either.")
         raise
 
 
@@ -149,7 +175,9 @@ def _callbacks(patience: int | None, tensorboard: Path | None, *, silent: bool) 
     from functional.training.stopping import EarlyStopping
 
     def print_epoch(run: "Run") -> None:
-        print(f"epoch {len(run.history.epochs)}/{run.epochs}: {format_figures(run.history.epochs[-1])}", flush=True)
+        figures = format_figures(run.history.epochs[-1])
+        with suppress(OSError):  # a full disk or a closed pipe is no reason to stop
+            print(f"epoch {len(run.history.epochs)}/{run.epochs}: {figures}", flush=True)
 
     callbacks: list[Any] = [] if silent or someone_is_watching() else [print_epoch]  # a terminal has the bar
     if patience is not None:

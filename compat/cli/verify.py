@@ -9,6 +9,7 @@ from typer import Exit, Option
 
 from compat.cli.options import AsJson, DataOptions, ModelOptions, input_shapes
 from compat.cli.output import explain, note, print_json
+from compat.cli.targets import Overwrite, check_target, inputs_of
 
 if TYPE_CHECKING:
     from compat.verification.report import Verification
@@ -29,6 +30,7 @@ def verify(
         list[str] | None, Option(metavar="JAR", help="The model's own Java classes. Repeat for more.")
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="A page to write, for a reviewer.")] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Compare a converted model with real DL4J, or with outputs saved from it.
@@ -44,6 +46,10 @@ def verify(
     try:
         if report and report.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"the report is an HTML page, so {report} cannot be its name")
+        if report:
+            check_target(
+                report, None, inputs_of(source, reading) | dict.fromkeys(expected or (), "the outputs"), overwrite
+            )
         if version and source.release not in (None, version):
             raise ValueError("--version and --release say different things")
         result = _verified(source, reading, expected, version, classpath or [])

@@ -75,20 +75,26 @@ def data_encoding(encoding: str | None) -> Iterator[None]:
         _STATED.reset(token)
 
 
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A stream that becomes the file ``path`` only once it is written whole. On any failure the old file stays."""
+def writable(path: str | os.PathLike[str]) -> Path:
+    """Where ``path`` leads, if `replacing` can write there."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if not os.access(target.parent, os.W_OK) and (target.is_file() or not target.exists()):
+        raise PermissionError(f"cannot write {path}: the folder {target.parent} is not writable")
+    return target
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A stream that becomes the file ``path`` only once it is written whole. On any failure the old file stays."""
+    target = writable(path)
     if target.exists() and not target.is_file():  # a pipe or a device is written to, never replaced
         with target.open("wb") as stream:
             yield stream
         return
-    if not os.access(target.parent, os.W_OK):
-        raise PermissionError(f"cannot write {path}: the folder {target.parent} is not writable")
     partial = target.with_name(f"{_partial_stem(target)}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as stream:
@@ -98,6 +104,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         if target.is_file():
             partial.chmod(target.stat().st_mode)
         partial.replace(target)
+    except OSError as error:
+        if error.strerror and error.filename in (None, str(partial)):  # a full disk names no file
+            error.filename = os.fspath(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

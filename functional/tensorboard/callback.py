@@ -1,7 +1,8 @@
 """Follows a run of `fit` in TensorBoard."""
 
 import os
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from typing import SupportsFloat
 
 import jax
@@ -10,6 +11,26 @@ from functional.model import Model
 from functional.model.ensembles import require_single
 from functional.tensorboard.log import EventLog
 from functional.training.callbacks import Callback, Run
+
+
+class _OptionalLog(EventLog):
+    """Once open, it gives up with a warning where it cannot write: a run is worth more than its log."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._is_open = self._has_failed = False
+        super().__init__(folder)
+        self._is_open = True
+
+    def _write(self, events: Iterable[dict[str, object]]) -> None:
+        try:
+            if not self._has_failed:
+                super()._write(events)
+        except OSError as error:
+            if not self._is_open:
+                raise
+            self._has_failed = True
+            message = f"the log {self.path} ends here, and training goes on: {error.strerror}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 class TensorBoard(Callback):
@@ -39,7 +60,7 @@ class TensorBoard(Callback):
     def on_start(self, run: Run) -> None:
         require_single(run.live_model, "TensorBoard")
         if self._log is None and jax.process_index() == 0:
-            self._log = EventLog(self.folder)
+            self._log = _OptionalLog(self.folder)
         self._written, self._before = len(run.history.loss), None
         if self._log is not None:
             self._log.graph(run.live_model)
