@@ -67,7 +67,7 @@ def prepare(folder: Path) -> None:
     """Make sure that ``folder`` can be saved to."""
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"cannot save to {folder}: a checkpoint is a folder, and this is a file")
-    if awkward := re.search(r"\*\*|[/\\]\.{0,2}\\|\\\.{0,2}/", f"{folder.as_posix()}/"):
+    if awkward := re.search(r"\*\*|\\", folder.as_posix()):
         raise OSError(f"cannot save to {folder}: Orbax cannot write to a path that holds {awkward[0]}")
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):

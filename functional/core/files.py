@@ -79,7 +79,9 @@ def writable(path: str | os.PathLike[str]) -> Path:
     """Where ``path`` leads, if `replacing` can write there."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+        raise FileNotFoundError(
+            f"cannot write {path}: there is no folder {target.parent if Path(path).is_symlink() else Path(path).parent}"
+        )
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if not os.access(target.parent, os.W_OK) and (target.is_file() or not target.exists()):

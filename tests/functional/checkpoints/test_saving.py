@@ -194,7 +194,7 @@ def round_trip(model, root, name):
     (root / "plain").rename(folder)
     (root / "link").symlink_to(folder)
     later = dataclasses.replace(model, step=model.step + 1)
-    if "**" in name or {"", ".", ".."} & set(name.split("\\")):
+    if "**" in name or "\\" in name:
         with pytest.raises(OSError, match="Orbax cannot write to a path that holds"):
             save(later, root / "link")
         assert_identical(load(folder.rename(root / "moved")), model)
@@ -204,7 +204,7 @@ def round_trip(model, root, name):
     assert_identical(load(folder.rename(root / "moved")), later)
 
 
-@pytest.mark.parametrize("name", ["Project [2024]", "**", "{x} (2)? 50%20 #1 é\\层|", "n" * 255])
+@pytest.mark.parametrize("name", ["Project [2024]", "**", "{x} (2)? 50%20 #1 é层|", "a\\b", "n" * 255])
 def test_awkward_paths(model, tmp_path, name):
     round_trip(model, tmp_path, name)
 
