@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 import zipfile
 from pathlib import PurePosixPath
 
@@ -18,8 +19,19 @@ _KERAS = "Import it in DL4J and save it with ModelSerializer, or open it in Kera
 _AS_DATA = "Give it as data, not as the model"
 _AS_WEIGHTS = "Load the configuration, and give this file as its weights"
 _UNPACK = "Unpack it first"
+_AS_PREPARATION = "Give it beside the network, with prepare= (--prepare)"
 
 Guess = tuple[str, str]  # what it is, and what to do
+
+_SAMEDIFF = (
+    "a SameDiff graph, which is made of operations and not of DL4J's layers",
+    "If it was imported, convert the TensorFlow graph that it came from; otherwise rebuild it with functional's layers",
+)
+_FLUID = (
+    "part of a model of Paddle Fluid or Paddle 2, which replaced the v1 and v2 APIs that are read here",
+    "Today's Paddle runs it, and paddle2onnx converts it",
+)
+_VECTORS = ("word vectors, not a network", f"{_AS_PREPARATION}, or read it with zoo.read_vectors")
 
 _PLACEHOLDERS: dict[bytes, Guess] = {
     rb"(\xef\xbb\xbf)?version https://git-lfs": ("a Git LFS pointer", "Fetch the file itself with `git lfs pull`"),
@@ -50,19 +62,28 @@ _LIKELY: dict[bytes, Guess] = {
     rb".{257}ustar": ("a tar file", f"{_UNPACK}; or, if it holds Paddle parameters, give it as its config's weights"),
     rb"7z\xbc\xaf|Rar!|BZh[1-9]|\xfd7zXZ|\x28\xb5\x2f\xfd": ("a compressed archive other than a zip", _UNPACK),
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": ("an image", _AS_DATA),
+    rb"PAR1\x15": ("a Parquet table", _AS_DATA),
     rb"%PDF-": ("a PDF document", _SUPPORTED),
     rb"GGUF": ("a GGUF model", _SUPPORTED),
     rb".{4}TFL3": ("a TensorFlow Lite model", _SUPPORTED),
     rb".{4}\x00{4}\{\"": ("a safetensors file", _SUPPORTED),
     rb"\x08[\x03-\x0f][\x12\x3a]": ("an ONNX model", _SUPPORTED),
+    rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\x08\x00\x10\xff{9}\x01": _FLUID,  # a program's first block has the parent -1
+    rb"\x00{16}.\x00{3}\x08[\x00-\x16]\x10|\{\"base_code\"": _FLUID,
+    rb"SDNB": _SAMEDIFF,
+    # A count and a size before the first word, or words that are each followed by at least four decimals.
+    rb"(\xef\xbb\xbf)?(\d+ \d+( \d+)?\s*\n[^\s\d.-]\S* |((\S*[^\s\d]\S*)( -?\d\.\d[-\deE]*){4,} ?\r?\n){2})": _VECTORS,
+    rb"\xba\x16\x4f\x2f": ("a fastText model", "Give the .vec file that fastText wrote beside it to zoo.read_vectors"),
     rb"\x00+\Z": ("nothing but zero bytes", "It may be a download or a copy that never finished"),
 }
 _BY_ENTRY: dict[str, Guess] = {
     "data.pkl": ("a PyTorch checkpoint", _SUPPORTED),
     "model.weights.h5": ("a Keras model", _KERAS),
     "saved_model.pb": ("a TensorFlow SavedModel", "Only TensorFlow 1 event files and GraphDefs are read"),
-    "[Content_Types].xml": ("an Office document", "To use a spreadsheet as data, save it as CSV"),
-    "syn0.txt": ("a DL4J Word2Vec model, not a network", _SUPPORTED),
+    "[Content_Types].xml": ("an Office document", "A workbook can be given as data"),
+    "syn0.txt": _VECTORS,
+    "__model__": _FLUID,
+    "model.sdnb": _SAMEDIFF,
     "MANIFEST.MF": ("a Java archive", "Give the network's source file, or the model that it saved"),
 }
 
@@ -120,6 +141,8 @@ def _by_entries(entries: list[str]) -> Guess | None:
 def _guess(file: SourceFile) -> Guess:
     if file.is_folder and file.path is not None:
         names = sorted(entry.name for entry in file.path.iterdir())
+        if any(name.endswith((".pdmodel", ".pdparams", ".pdiparams")) for name in names):
+            return _FLUID
         return _by_entries(names) or (f"a folder with {_listed(names)}", _SUPPORTED)
     if file.head.startswith(b"PK"):
         entries = _zip_entries(file)
@@ -128,14 +151,31 @@ def _guess(file: SourceFile) -> Guess:
         return (f"a zip with {_listed(entries)}", _SUPPORTED) if entries else ("an empty or cut zip", "Copy it again")
     if is_array(file.head):
         return "a single ND4J array", _AS_WEIGHTS
-    return _by_start(file, _LIKELY) or _guess_text(decode_text(file.head))
+    if file.name.endswith((".pdparams", ".pdiparams", ".pdopt")):  # these are pickles like any other
+        return _FLUID
+    return _by_start(file, _LIKELY) or (_SAMEDIFF if _is_flat_graph(file.head) else _guess_text(decode_text(file.head)))
+
+
+def _is_flat_graph(head: bytes) -> bool:
+    """A FlatBuffer has no signature, but SameDiff's root lists its variables, nodes, outputs and configuration."""
+    try:
+        (root,) = struct.unpack_from("<I", head)
+        layout = root - struct.unpack_from("<i", head, root)[0]
+        own_size, size, _, *offsets = struct.unpack_from("<7H", head, layout)
+    except struct.error:
+        return False
+    return 4 <= layout < root < 256 and 14 <= own_size <= 40 and len({x for x in offsets if 4 <= x < size}) == 4
 
 
 def _guess_text(text: str) -> Guess:
     lines = text.strip().splitlines() or [""]
     if re.search(r"[\0-\x08]", text[:1000]):
         return "binary data of an unknown kind", _SUPPORTED
+    if re.search(r'(^|")(actionList|transformList)"?\s*:', text, re.MULTILINE):
+        return "a DataVec transform process, not a network", _AS_PREPARATION
     if lines[0].startswith(("{", "[")):
+        if "org.datavec.api.transform" in text or '"Schema"' in text:
+            return "a DataVec schema, not a network", _AS_PREPARATION
         if '"class_name"' in text:
             return "a Keras configuration", _KERAS
         return ("a Jupyter notebook" if '"cell_type"' in text else "JSON that describes no network"), _SUPPORTED

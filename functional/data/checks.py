@@ -266,7 +266,18 @@ def _check_input_shape(graph: Graph, port: Input, shape: Shape) -> None:
     readers = [node for node in graph.nodes if port.name in graph.ancestors([node.name])]
     reader = next((node for node in readers if node.in_features is not None), readers[0] if readers else None)
     who = f"{reader.label} reads input {port.name!r} as" if reader else f"input {port.name!r} must be"
-    raise ValueError(f"{who} [{described}], but it has the shape {list(shape)}")
+    raise ValueError(f"{who} [{described}], but it has the shape {list(shape)}{_remedy(port, shape, expected)}")
+
+
+def _remedy(port: Input, shape: Shape, expected: Shape) -> str:
+    source, target = (-1, 1) if port.channels_first else (1, -1)
+    moved = (
+        (shape[0], shape[-1], *shape[1:-1]) if port.channels_first and shape else (*shape[:1], *shape[2:], *shape[1:2])
+    )
+    if len(shape) > 2 and fits(moved, expected):
+        loading = ', or convert the model with layout="channels_last"' if port.channels_first else ""
+        return f". Move the axis with np.moveaxis(x, {source}, {target}){loading}"
+    return ". If that is one example, give x[None]" if fits((1, *shape), expected) else ""
 
 
 def _holds_classes(port: Output, given: Shape, shape: Shape) -> bool:

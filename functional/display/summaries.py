@@ -9,10 +9,13 @@ import numpy as np
 
 from functional.core.signals import Spec
 from functional.core.static import describe
+from functional.data.labels import listed
 from functional.data.preparation import describe_classes
 from functional.graph import Node
 from functional.graph.shapes import infer_specs
-from functional.graph.structure import port_of
+from functional.graph.structure import kind_name, port_of
+from functional.graph.walking import layers_within
+from functional.layers import Dropout
 
 if TYPE_CHECKING:
     from functional.model import Model
@@ -44,7 +47,7 @@ def summary_rows(model: "Model") -> list[Row]:
         spec, count = specs.get(node.name), _count(model, node.name)
         order = port_of(graph, node.name).outer_shape(tuple(range(len(spec.shape)))) if spec else ()
         shape = str(Spec(tuple(spec.shape[axis] for axis in order))) if spec else "?"
-        kind = getattr(node.layer, "kind_name", type(node.layer).__name__) + (" (frozen)" if node.frozen else "")
+        kind = kind_name(node.layer) + (" (frozen)" if node.frozen else "")
         rows.append(Row(node.name, kind, ", ".join(node.inputs), shape, f"{count:,}" if count else ""))
     return rows
 
@@ -54,7 +57,19 @@ def summary_footer(model: "Model") -> list[str]:
     frozen = sum(_count(model, node.name) for node in model.graph.nodes if node.frozen)
     total = f"Total parameters: {model.num_params:,} ({model.numerics.dtype})"
     total += f", of which {frozen:,} frozen" if frozen else ""
-    return [total, *describe_classes(model), *([str(model.origin)] if model.origin else [])]
+    origin = [str(model.origin), *getattr(model.origin, "idle_settings", ())] if model.origin else []
+    return [total, *describe_classes(model), *_dropout_lines(model), *origin]
+
+
+def _dropout_lines(model: "Model") -> list[str]:
+    """As the share that is kept, since frameworks disagree on what a bare 0.8 means."""
+    places: dict[str, list[str]] = {}
+    for node in model.graph.nodes:
+        for layer in layers_within(node.layer):
+            if isinstance(layer, Dropout) and layer.rate:
+                share = f"{100 * (1 - layer.rate):.4g}%" if isinstance(layer.rate, float) else "a scheduled share"
+                places.setdefault(share, []).append(node.name)
+    return [f"Dropout keeps {share} in {listed(names)}" for share, names in places.items()]
 
 
 def training_lines(model: "Model") -> list[str]:

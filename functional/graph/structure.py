@@ -60,7 +60,12 @@ class Node(Static):
     @property
     def label(self) -> str:
         """How messages refer to this node."""
-        return f"layer {self.name!r} ({type(self.layer).__name__})"
+        return f"layer {self.name!r} ({kind_name(self.layer)})"
+
+
+def kind_name(layer: Layer) -> str:
+    """What a user knows ``layer`` as: its class, unless it has a ``kind_name``, as a mere wrapper does."""
+    return getattr(layer, "kind_name", type(layer).__name__)
 
 
 def chain(source: str, layers: Mapping[str, Layer]) -> tuple[Node, ...]:

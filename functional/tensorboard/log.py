@@ -15,6 +15,7 @@ from functional.core.layer import flattened
 from functional.core.static import describe
 from functional.graph import Graph
 from functional.graph.shapes import infer_specs
+from functional.graph.structure import kind_name
 from functional.model import Model
 from functional.model.update import trainable_params
 from functional.tensorboard.records import frame
@@ -125,8 +126,7 @@ def _nodes(graph: Graph) -> Iterator[dict[str, object]]:
     for source in graph.inputs:
         yield node(source.name, "Input", (), source)
     for layer in graph.nodes:
-        kind = getattr(layer.layer, "kind_name", type(layer.layer).__name__)
-        yield node(layer.name, kind, layer.inputs, layer.layer)
+        yield node(layer.name, kind_name(layer.layer), layer.inputs, layer.layer)
     for port in graph.outputs:
         yield node(f"{port.name}_output", type(port.activation).__name__, [port.name], port.activation)
         if port.loss is not None:

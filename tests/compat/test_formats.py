@@ -2,11 +2,13 @@ import io
 import pickle
 import zipfile
 
+import flatbuffers
 import numpy as np
 import pytest
 
 import compat
 import functional
+from compat import dl4j
 from functional import Graph, Input
 from functional.layers import Dense
 from tests.oracle.recordings import recording
@@ -22,6 +24,18 @@ def zipped(*names):
     return stream.getvalue()
 
 
+def flat_graph():
+    """The root of SameDiff's FlatGraph: an id, three vectors and a table."""
+    builder = flatbuffers.Builder()
+    parts = [builder.CreateByteVector(b"") for _ in range(4)]
+    builder.StartObject(9)
+    for slot, part in enumerate(parts, 1):
+        builder.PrependUOffsetTRelativeSlot(slot, part, 0)
+    builder.Finish(builder.EndObject())
+    return bytes(builder.Output())
+
+
+SCHEMA = dl4j.Schema.Builder().addColumnsDouble("x", "y").build()
 FOREIGN = {
     "is empty": b"\xef\xbb\xbf\n",
     "Git LFS pointer": LFS,
@@ -38,6 +52,17 @@ FOREIGN = {
     "zip with notes.txt": zipped("notes.txt"),
     "cut": FILES["model.zip"][:-40],
     "zero bytes": bytes(100),
+    "SameDiff graph": flat_graph(),
+    "Paddle Fluid.*paddle2onnx": b"\n\x0d\x08\x00\x10" + b"\xff" * 9 + b"\x01",
+    "Paddle Fluid": zipped("inference/__model__", "inference/__params__"),
+    "word vectors.*prepare=": b"2 3\nthe \x00\x00\x80\x3f" + bytes(8),
+    "word vectors.*read_vectors": b"the 0.1 -0.25 1.5e-3 0.4\n, 0.1 0.2 0.3 0.4\n",
+    "DataVec transform process.*prepare=": dl4j.TransformProcess.Builder(SCHEMA)
+    .removeColumns("x")
+    .build()
+    .toJson()
+    .encode(),
+    "DataVec schema": SCHEMA.toJson().encode(),
     "a table": b"a,b\n1,2\n",
     "JSON that describes no network": b'{"a": 1}',
     "text that builds no network": b"Dear reader",
@@ -49,6 +74,20 @@ def test_a_file_that_is_no_model_is_told_for_what_it_is(seems, tmp_path):
     (path := tmp_path / "模型 1.zip").write_bytes(FOREIGN[seems])
     with pytest.raises(compat.ConversionError, match=rf"模型 1\.zip.*{seems}"):
         compat.load(path)
+
+
+def test_a_summary_and_a_wrong_layout_speak_of_the_users_layers():
+    source = b"""MultiLayerConfiguration conf = new NeuralNetConfiguration.Builder().list()
+        .layer(0, new LSTM.Builder().nIn(3).nOut(5).dropOut(0.8).build())
+        .layer(1, new RnnOutputLayer.Builder().nIn(5).nOut(2).dropOut(0.25).build()).tBPTTLength(7).build();"""
+    old, new = (compat.load(source, version=version) for version in ("0.9.1", "1.0.0-M2.1"))
+    assert "Dropout keeps 80% in layer0/dropout\nDropout keeps 25% in layer1/dropout" in new.summary()
+    assert ["0.9.1: the dropout of layer0\n" in model.summary() for model in (old, new)] == [True, False]
+    assert "No effect, as in DL4J 1.0.0-M2.1: the lengths of truncated BPTT" in new.summary()
+    with pytest.raises(ValueError, match=r'\(LSTM\) reads .*np.moveaxis\(x, -1, 1\), .*layout="channels_last"'):
+        new.predict(np.ones((2, 7, 3)))
+    with pytest.raises(ValueError, match=r"give x\[None\]"):
+        new.predict(np.ones((3, 7)))
 
 
 def test_weights_are_looked_at_too():

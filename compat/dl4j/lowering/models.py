@@ -8,9 +8,10 @@ import numpy as np
 
 import functional
 from compat.common.errors import ConversionError, KnownDifference, located, warn
-from compat.dl4j.conf.configuration import LayerVertex, NetworkConfiguration, Step, Topology
+from compat.dl4j.conf.configuration import LayerVertex, NetworkConfiguration, Step, Topology, read_network
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
+from compat.dl4j.layers.windows import WindowLayer
 from compat.dl4j.lowering.optimizer import (
     LayerUpdate,
     NetworkUpdater,
@@ -24,10 +25,12 @@ from compat.dl4j.lowering.procedures import extended, with_procedure
 from compat.dl4j.parts.early_updaters import formula_of
 from compat.dl4j.parts.slots import Slot
 from compat.dl4j.parts.updaters import Nesterovs, Sgd
-from compat.dl4j.schema.enums import DTYPES, BackpropType, LearningRatePolicy
+from compat.dl4j.schema.dialects import parse
+from compat.dl4j.schema.enums import DTYPES, BackpropType, ConvolutionMode, LearningRatePolicy
 from compat.dl4j.schema.releases import NEWEST, Release, release_named
 from functional import Graph, Input, Model, Numerics, Output, layers
 from functional.core.static import Static
+from functional.data.labels import listed
 from functional.graph.shapes import init_variables
 from functional.model.update import overlay
 
@@ -45,6 +48,28 @@ class Origin(Static):
     def __str__(self) -> str:
         assumed = release_named(self.release)
         return f"Converted from DL4J. Assumed release: {assumed.name} ({assumed.pipeline} update pipeline)"
+
+    @property
+    def idle_settings(self) -> list[str]:
+        """A line for each setting that the configuration holds and that release never applies."""
+        conf, release = read_network(parse(self.json))[0], release_named(self.release)
+        dropping, padded = [], []
+        for step in conf.declared_steps():
+            if isinstance(step.vertex, LayerVertex):
+                layer = step.vertex.held_layer
+                if layer.iDropout is not None and not layer.parts and not layer.drops_input(release):
+                    dropping.append(step.name)
+                if (
+                    isinstance(layer, WindowLayer)
+                    and layer.convolutionMode == ConvolutionMode.Same
+                    and any(layer.padding)
+                ):
+                    padded.append(step.name)
+        idle = [f"the dropout of {listed(dropping)}"] * bool(dropping)
+        idle += [f"the padding of {listed(padded)}, since the mode is Same"] * bool(padded)
+        if conf.backpropType != BackpropType.TruncatedBPTT and {conf.tbpttFwdLength, conf.tbpttBackLength} != {20}:
+            idle.append("the lengths of truncated BPTT, since backpropType is Standard")
+        return [f"No effect, as in DL4J {release.name}: {setting}" for setting in idle]
 
 
 def to_model(

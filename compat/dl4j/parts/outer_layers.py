@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
 from functional.core.signals import Spec
+from functional.graph.structure import kind_name
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,11 @@ class Wrapper(Layer):
     """Behaves as ``layer`` does, until a subclass says otherwise."""
 
     layer: Layer
+
+    @property
+    def kind_name(self) -> str:
+        """Messages and summaries name the user's layer."""
+        return kind_name(self.layer)
 
     @property
     def streamable(self) -> bool:  # type: ignore[override]
