@@ -5,7 +5,7 @@ import pytest
 
 import compat
 from compat import ConversionError
-from compat.dl4j import ModelGuesser
+from compat.dl4j import ModelGuesser, ModelSerializer
 from compat.dl4j import data as dl4j
 from compat.dl4j.data import DataSet, MultiDataSet, NormalizerSerializer, NormalizerStandardize, ViewIterator
 from compat.dl4j.data.normalizer_files import StoredNormalizer
@@ -141,3 +141,16 @@ def test_a_zip_s_normaliser_follows_its_release(version, divisor, tmp_path):
         ModelGuesser.loadNormalizer(tmp_path / "again.zip"),
     ):
         assert normalizer.scaling(0, 0).divisor[7] == pytest.approx(divisor)  # that column was always 7
+
+
+def test_a_zip_that_m2_may_have_written_says_which_rule_it_takes(tmp_path):
+    (path := tmp_path / "model.zip").write_bytes(
+        next(case for case in recordings() if str(case).startswith("beta7") and "model.zip" in case.files).files[
+            "model.zip"
+        ]
+    )
+    ModelSerializer.addNormalizerToModel(path, NormalizerStandardize([0.0, 0.0], [2.0, 1e-5]))
+    with pytest.warns(compat.ConversionWarning, match="never varied. It is divided by 1e-5"):
+        assert ModelSerializer.restoreNormalizerFromFile(path).scaling(0, 0).divisor == pytest.approx((2, 1e-5))
+    stored = compat.load(path, version="1.0.0-M2").attachment(StoredNormalizer)
+    assert stored.restore().scaling(0, 0).divisor == (2, 1)

@@ -62,7 +62,9 @@ def test_one_load_and_one_predict_give_dl4j_s_answers_also_after_saving(name, fo
         assert_answers(again, raw, name)
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "table")) for name in SYSTEMS])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow, pytest.mark.promise] * (name != "table")) for name in SYSTEMS]
+)
 def test_training_on_the_raw_files_gives_dl4j_s_weights(name, folder, tmp_path):
     model = load(name, **({"classes": ["neg", "pos"]} if name == "sentences" else {}))
     model, _ = functional.fit(model, folder / name / SYSTEMS[name][0], epochs=1, batch_size=99)
