@@ -19,7 +19,8 @@ from compat.common.nd4j_arrays import (
     write_text,
 )
 from compat.dl4j.data import normalizers
-from compat.dl4j.data.normalizers import ImagePreProcessingScaler, Normalizer, Side, Statistics, Strategy
+from compat.dl4j.data.normalizers import ImagePreProcessingScaler
+from compat.dl4j.data.strategies import Normalizer, Side, Statistics, Strategy
 from compat.dl4j.data.streams import Place, reading, writing
 from functional import Graph, Scaling
 from functional.core.static import Static

@@ -3,13 +3,8 @@
 import numpy as np
 
 from compat.dl4j.data.normalizer_files import StoredNormalizer
-from compat.dl4j.data.normalizers import (
-    ImagePreProcessingScaler,
-    MultiNormalizerHybrid,
-    Normalizer,
-    NormalizerStandardize,
-    Strategy,
-)
+from compat.dl4j.data.normalizers import ImagePreProcessingScaler, MultiNormalizerHybrid, NormalizerStandardize
+from compat.dl4j.data.strategies import Normalizer, Strategy
 from functional import Images, Model, Reader, Scaling
 from functional.data.preparation import Preparation, preparation_of
 from functional.data.scaling import PIXELS

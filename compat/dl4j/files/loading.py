@@ -13,8 +13,9 @@ from compat.common.nd4j_arrays import is_flagged_by_columns, read_array, write_a
 from compat.common.sources import Readable, SourceFile
 from compat.dl4j.conf.configuration import NetworkConfiguration, read_network
 from compat.dl4j.data.normalizer_files import read_normalizer, write_normalizer
-from compat.dl4j.data.normalizers import Normalizer, NormalizerStandardize, VGG16ImagePreProcessor
+from compat.dl4j.data.normalizers import NormalizerStandardize, VGG16ImagePreProcessor
 from compat.dl4j.data.stored_scaling import normalizer_for
+from compat.dl4j.data.strategies import Normalizer
 from compat.dl4j.files.archives import CONFIGURATION, Archive, open_archive
 from compat.dl4j.files.early_state import read_early_state
 from compat.dl4j.files.extras import extras_of, with_extras

@@ -14,7 +14,7 @@ from compat.dl4j import data as dl4j
 from compat.dl4j.data.images.step import LoadedImages
 from compat.dl4j.data.images.transforms import ImageTransform
 from compat.dl4j.data.normalizer_files import read_normalizer
-from compat.dl4j.data.normalizers import Normalizer
+from compat.dl4j.data.strategies import Normalizer
 from compat.dl4j.data.text.sentences import SentenceFormat, Sentences
 from compat.dl4j.data.text.tokenizers import Tokenization
 from compat.dl4j.data.transform.schema import Schema

@@ -238,3 +238,12 @@ def test_series_on_the_command_line(folder, tmp_path):
     rows, real = pd.read_csv(tmp_path / "y.csv"), FILES.array("series/output")
     assert rows["file"].iloc[[0, -1]].tolist() == ["features/8.csv", "features/11.csv"]
     np.testing.assert_allclose(rows["prediction"], real[real != 0], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["sentences", "photos", "series"])
+def test_features_follow_the_model_s_layout(name, folder):
+    first, last = (
+        functional.prepare(load(name, layout=layout), folder / name / SYSTEMS[name][0])
+        for layout in (None, "channels_last")
+    )
+    np.testing.assert_array_equal(last.inputs, np.moveaxis(first.inputs, 1, -1))
