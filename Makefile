@@ -54,7 +54,7 @@ bench-gpu: install
 # Needs a JDK and Maven.
 conformance: install
 	$(BIN)/python -m tests.oracle.driver --release all record
-	$(BIN)/pytest --numprocesses 2 tests/oracle --live-dl4j
+	$(BIN)/pytest --numprocesses 2 tests/oracle tests/compat/verification --live-dl4j
 
 lint: install
 	$(BIN)/ruff check .
