@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 
-_MOST_BYTES = 1 << 30
+_MOST_BYTES = 256 << 20  # JAX looks at every entry when it adds one
 _FEWEST_SECONDS = 0.1  # of compiling, for a function to be kept
 
 
@@ -14,7 +14,7 @@ def cache_compilations(folder: str | PathLike[str] | None = None) -> Path | None
     """Turn on JAX's compilation cache for this process, and return its folder. The command line does so by itself.
 
     Args:
-        folder: ``~/.cache/dl4jax/compiled`` unless given, which then holds up to 1 GiB. But if JAX has been told a
+        folder: ``~/.cache/dl4jax/compiled`` unless given, which then holds up to 256 MiB. But if JAX has been told a
             folder already, as by ``JAX_COMPILATION_CACHE_DIR``, nothing is changed; an empty name means no cache.
             What is in the folder gets run, so nobody else should be able to write to it.
     """
