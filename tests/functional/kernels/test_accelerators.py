@@ -16,6 +16,7 @@ from tests.release import outcomes
 from tests.release.surface import FIXTURES
 
 IDS = np.ones((4, 6), "int32")
+IN_CI = {"dl4j_batchNorm", "dl4j_encoderDecoder", "dl4j_truncated", "paddle_sequences", "tensorflow_clipped"}
 with tarfile.open(FIXTURES / "models.tar.xz") as archive:
     CONVERTED = [name for name in archive.getnames() if "/" not in name and not name.startswith(("functional", "zoo"))]
 
@@ -29,9 +30,12 @@ def assert_lowers(model, batch):
     assert "dl4jax-" not in exported.mlir_module()
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[pytest.mark.slow] * (x != "bilstm")) for x in zoo.architectures()]
-)
+def marked(names, mark, where):
+    return [pytest.param(name, marks=mark if where(name) else ()) for name in names]
+
+
+@pytest.mark.promise
+@pytest.mark.parametrize("name", marked(zoo.architectures(), pytest.mark.slow, lambda name: name != "bilstm"))
 def test_the_zoo_lowers(name):
     model = jax.eval_shape(lambda: zoo.init(5, architecture=name))
     inputs = tuple(IDS if port.ids else np.ones((4, *port.shape), "float32") for port in model.graph.inputs)
@@ -41,7 +45,7 @@ def test_the_zoo_lowers(name):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
-@pytest.mark.parametrize("name", CONVERTED)
+@pytest.mark.parametrize("name", marked(CONVERTED, pytest.mark.promise, IN_CI.__contains__))
 def test_converted_models_lower(name, tmp_path):
     with tarfile.open(FIXTURES / "models.tar.xz") as archive:
         archive.extractall(tmp_path, [file for file in archive if file.name.startswith(f"{name}/")], filter="data")

@@ -74,6 +74,7 @@ def test_transformations(transform):
 
 @needs_native
 @pytest.mark.slow
+@pytest.mark.promise
 def test_a_second_derivative_an_ensemble_and_forward_mode_on_a_whole_model():
     model, batch = every_kernel()
 
@@ -134,6 +135,7 @@ def test_parameters_of_a_wrong_shape_are_reported_and_not_read(node, name):
 
 @needs_native
 @pytest.mark.slow
+@pytest.mark.promise
 def test_the_bits_are_the_same_with_any_number_of_threads(monkeypatch):
     code = """
 import hashlib, jax, numpy as np
@@ -157,6 +159,7 @@ for _ in range(3):
 
 
 @pytest.mark.slow
+@pytest.mark.promise
 def test_sharded_arrays_give_the_same_gradients():
     code = """
 from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
