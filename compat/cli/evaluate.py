@@ -33,10 +33,11 @@ def evaluate(source: ModelOptions, reading: DataOptions, batch_size: BatchSize =
 def figures_of(evaluation: "Evaluation", classes: dict[str, tuple[str, ...]]) -> dict[str, Any]:
     """The headline figures, and for each output that has them the classes and the confusion matrix."""
     from functional.evaluation.classification import Classification
+    from functional.evaluation.multilabel import Multilabel
 
     figures: dict[str, Any] = dict(evaluation.figures())
     for index, (output, report) in enumerate(evaluation.outputs.items()):
-        if isinstance(report, Classification) and report.classes <= 1000:
+        if isinstance(report, Classification | Multilabel) and report.classes <= 1000:
             prefix = f"{output}/" if index else ""
             figures[f"{prefix}classes"] = classes.get(output, list(range(report.classes)))
             figures[f"{prefix}confusion_matrix"] = report.confusion_matrix

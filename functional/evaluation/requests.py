@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, SupportsFloat
 
+from functional.data.port_sizes import label_width
 from functional.data.preparation import classes_of
 from functional.evaluation import sequences
 from functional.evaluation.classification import Classification, span_tags
@@ -77,7 +78,8 @@ def _request(model: Model, name: str, metric: Metric) -> Request:
     if figure is None:
         return Request(name, metric, port.name)
     known: tuple[str, ...] = Classification.FIGURES if port.classifies else Regression.FIGURES
-    known = tuple(dict.fromkeys((*known, *Multilabel.FIGURES))) if port.yes_or_no else known
+    if port.yes_or_no and (width := label_width(model.graph, port)) != 1:
+        known = Multilabel.FIGURES if width else tuple(dict.fromkeys((*known, *Multilabel.FIGURES)))
     if figure not in known:
         raise ValueError(
             f"output {port.name!r} has no metric {figure!r}; give a function, or one of {', '.join(known)}"
