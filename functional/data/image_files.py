@@ -107,7 +107,7 @@ def _laid_out(pixels: NDArray[np.float32], port: Input) -> NDArray[np.float32]:
 def _check_own_size(graph: Graph, files: list[Path], geometry: Geometry) -> None:
     """For a model that does not fix the size, so that the first image sets it."""
     (port,), size = graph.inputs, f"{geometry[1]} by {geometry[0]} pixels"
-    if port.shape is not None and len(port.shape) == 3 and None not in port.inner_shape((1, *port.shape))[1:3]:  # type: ignore[arg-type]
+    if port.shape is not None and len(port.shape) == 3 and None not in port.inner_shape((1, *port.shape))[1:3]:
         return
     outer = port.outer_shape((1, *geometry))[1 : None if port.shape is None else len(port.shape) + 1]
     try:

@@ -123,7 +123,7 @@ def _several(lists: Lists, port: Output, names: tuple[str, ...], width: int | No
 def _steps(graph: Graph, inputs: Mapping[str, Any]) -> int:
     port = graph.inputs[0]
     shape = np.shape(inputs[port.name])
-    return (shape if port.ids else port.inner_shape(shape))[1]
+    return int((shape if port.ids else port.inner_shape(shape))[1])
 
 
 def _along_time(placed: list[Any], steps: int) -> tuple[np.ndarray, NDArray[np.float32]]:

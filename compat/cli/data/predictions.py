@@ -13,7 +13,7 @@ from functional.data.steps import Writer
 from functional.graph.structure import port_of
 from functional.model.classifying import class_scores
 
-Results = dict[str, np.ndarray]
+Results = dict[str, Any]
 """By the name of a node, in the model's own layout."""
 
 
