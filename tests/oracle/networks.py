@@ -49,7 +49,7 @@ def draw_networks(release, seed, train_every=1):
             network.sequences(next(plans))
         else:
             random.choice([network.vectors, network.images, network.images, network.branches])()
-        network.is_trained = number % train_every == 0
+        network.is_trained &= number % train_every == 0
         yield network
 
 
@@ -205,7 +205,8 @@ class Network:
         if self.since("beta7") and self.chance(0.3):  # with a bias, DL4J penalises it in place of the last weights
             kind, multiplier = self.pick("SeparableConvolution2D", "DepthwiseConvolution2D"), self.pick(1, 2)
             calls += f".depthMultiplier({multiplier}).hasBias(false)"
-            channels = depth * multiplier if kind == "DepthwiseConvolution2D" else channels
+            channels = depth * multiplier if kind == "DepthwiseConvolution2D" or depth == 1 else channels
+            self.is_trained &= depth > 1 or kind == "DepthwiseConvolution2D"  # its gradient is another layer's
         self.add(self.layer(f"{kind}.Builder({arguments})", depth, channels, more=calls))
         if self.since("0.6.0") and self.chance(0.3):
             self.add(self.batch_norm(channels))

@@ -1,20 +1,24 @@
 """Convolution layers. All of them store the bias before the weights."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
+
+import jax.numpy as jnp
 
 import functional
 from compat.dl4j.layers.base import FeedForwardLayer
 from compat.dl4j.layers.graph_draft import Wiring
 from compat.dl4j.layers.windows import GEOMETRY, WindowLayer
 from compat.dl4j.parts.input_types import InputType
+from compat.dl4j.parts.outer_layers import Wrapper
 from compat.dl4j.parts.regularization import LayerConstraint
 from compat.dl4j.parts.slots import Slot, bias
 from compat.dl4j.schema.enums import CNN3DFormat, RNNFormat
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
 from functional import layers
+from functional.core.layer import Carry, Context, Forward, Inputs, Params
 
 
 class ConvolutionLayer(WindowLayer, FeedForwardLayer, wrapper="convolution"):
@@ -135,11 +139,29 @@ class DepthwiseConvolution2D(ChannelwiseConvolution):
         return self.checked(layers.Conv(**self.convolution_options(wiring, self.depthMultiplier), groups=self.nIn))
 
 
+@dataclass(frozen=True)
+class SkippingPointwise(Wrapper):
+    """A separable convolution ``layer`` that makes no use of its pointwise weights."""
+
+    def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
+        unit = jnp.eye(len(params["w"]), dtype=params["w"].dtype)
+        return self.layer.forward(params | {"w": unit}, statistics, carry, inputs, context)
+
+
 class SeparableConvolution2D(ChannelwiseConvolution):
     constrainPointWise: list[LayerConstraint] | None = option(written=False)
 
     def constraint_targets(self) -> dict[str, tuple[str, ...]]:
         return super().constraint_targets() | {"constrainPointWise": ("pW",)}
+
+    @property
+    def skips_pointwise(self) -> bool:
+        """DL4J does so for one channel, which runs only where the depthwise step already gives ``nOut`` maps."""
+        return self.nIn == 1 and self.nOut == self.depthMultiplier
+
+    def defects(self, release: Release) -> list[str]:
+        unused = ["skips the pointwise weights for one channel, but not in its gradient"] * self.skips_pointwise
+        return [*super().defects(release), *unused]
 
     def weight_slots(self, release: Release) -> tuple[Slot, ...]:
         maps = self.nIn * self.depthMultiplier
@@ -152,7 +174,8 @@ class SeparableConvolution2D(ChannelwiseConvolution):
             "depthwise_init": options["weight_init"],
             "weight_init": wiring.initializer(self.weightInitFn, maps, maps),
         }
-        return self.checked(layers.SeparableConv(**options | inits, multiplier=self.depthMultiplier))
+        layer = self.checked(layers.SeparableConv(**options | inits, multiplier=self.depthMultiplier))
+        return SkippingPointwise(layer) if self.skips_pointwise else layer
 
 
 def _multiplier_first(name: str, kernel: tuple[int, ...], channels: int, multiplier: int) -> Slot:

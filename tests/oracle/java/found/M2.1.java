@@ -1,5 +1,6 @@
 import java.util.List;
 import org.deeplearning4j.nn.conf.*;
+import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.misc.*;
 import org.deeplearning4j.nn.conf.layers.recurrent.*;
@@ -14,7 +15,8 @@ final class Catalogue {
         return List.of(
                 Case.of(Catalogue.class, "gappedPeepholes").input(3, 2, 4).mask("1111", "1010", "0101").brief(),
                 Case.of(Catalogue.class, "bothLastSteps").input(3, 2, 4).mask("1111", "1100", "1110").brief(),
-                Case.of(Catalogue.class, "frozenLastStep").input(3, 2, 4).mask("1111", "1010", "0101").brief());
+                Case.of(Catalogue.class, "frozenLastStep").input(3, 2, 4).mask("1111", "1010", "0101").brief(),
+                Case.of(Catalogue.class, "oneChannel").input(3, 1, 3, 4).only(Recorder::inference));
     }
 
     private static NeuralNetConfiguration.Builder settings() {
@@ -45,5 +47,13 @@ final class Catalogue {
                 .layer(1, new FrozenLayerWithBackprop(new LastTimeStep(new LSTM.Builder().nIn(2).nOut(2).build())))
                 .layer(2, new OutputLayer.Builder(LossFunction.MSE).nIn(2).nOut(3).build())
                 .build();
+    }
+
+    /** A separable convolution of one channel skips its pointwise weights. */
+    public static Object oneChannel() {
+        return settings().list()
+                .layer(0, new SeparableConvolution2D.Builder(2, 2).depthMultiplier(2).nOut(2).build())
+                .layer(1, new OutputLayer.Builder(LossFunction.MSE).nOut(3).build())
+                .setInputType(InputType.convolutional(3, 4, 1)).build();
     }
 }

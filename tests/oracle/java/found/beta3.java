@@ -1,5 +1,6 @@
 import java.util.List;
 import org.deeplearning4j.nn.conf.*;
+import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.recurrent.*;
 import org.nd4j.linalg.activations.Activation;
@@ -10,7 +11,8 @@ import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
 final class Catalogue {
     static List<Case> cases() {
         return List.of(
-                Case.of(Catalogue.class, "paddedLastStep").input(3, 2, 4).mask("1111", "1100", "1110").brief());
+                Case.of(Catalogue.class, "paddedLastStep").input(3, 2, 4).mask("1111", "1100", "1110").brief(),
+                Case.of(Catalogue.class, "oneChannel").input(3, 1, 3, 4).only(Recorder::inference));
     }
 
     private static NeuralNetConfiguration.Builder settings() {
@@ -23,5 +25,13 @@ final class Catalogue {
                 .layer(0, new LastTimeStep(new LSTM.Builder().nIn(2).nOut(2).build()))
                 .layer(1, new OutputLayer.Builder(LossFunction.MSE).nIn(2).nOut(3).build())
                 .build();
+    }
+
+    /** A separable convolution of one channel skips its pointwise weights. */
+    public static Object oneChannel() {
+        return settings().list()
+                .layer(0, new SeparableConvolution2D.Builder(2, 2).depthMultiplier(2).nOut(2).build())
+                .layer(1, new OutputLayer.Builder(LossFunction.MSE).nOut(3).build())
+                .setInputType(InputType.convolutional(3, 4, 1)).build();
     }
 }
