@@ -77,6 +77,10 @@ class Transformation(Static):
                     return [states[n] for n in np.argsort(ids)] if sorted(ids) == list(range(len(ids))) else None
         return None
 
+    def table(self, path: Path, **spelling: Any) -> Table:
+        """The raw table in a file."""
+        return read_raw_table(path, self.process, self.label_sources, **spelling)
+
     def apply(self, table: Table, labelled: bool) -> tuple[Frame, np.ndarray, np.ndarray | list[str] | None]:
         """The transformed table, its features, and its labels if they are wanted and there."""
         frame = transformed(table, self.process, self.label_sources, labelled)
@@ -111,7 +115,7 @@ class TransformedTable(Reader):
     def table(self, raw: Any) -> Table:
         """The raw table."""
         if isinstance(raw, os.PathLike):
-            return read_raw_table(Path(raw), self.transformation.process)
+            return self.transformation.table(Path(raw))
         if isinstance(raw, list | tuple) and raw and isinstance(raw[0], list | tuple):  # records, as Java has them
             return as_table(dict(enumerate(zip(*raw, strict=True))))
         return as_table(raw)
@@ -141,7 +145,8 @@ class TransformedSeries(Series):
     transformation: Transformation = field(kw_only=True)
 
     def table(self, path: Path) -> Table:
-        return self.without_top(read_raw_table(path, self.transformation.process, self.separator))
+        spelling = {name: getattr(self, name) for name in ("separator", "decimal", "header", "sheet")}
+        return self.without_top(self.transformation.table(path, **spelling))
 
     def fitted(self, first: Table, graph: Graph) -> Series:
         return self

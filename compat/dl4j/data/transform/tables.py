@@ -1,6 +1,6 @@
 """A table as people have it, as the raw columns of a `TransformProcess`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -20,26 +20,50 @@ from compat.dl4j.data.transform.schema import (
     NumberMetaData,
     TimeMetaData,
 )
+from functional.core.files import read_text
 from functional.data import raw
-from functional.data.cells import fold, is_missing
+from functional.data.cells import fold, is_missing, split_rows
 from functional.data.labels import listed
 from functional.data.tables import Table, read_table
 
 
-def read_raw_table(path: Path, process: TransformProcess, separator: str | None = None) -> Table:
-    """The file's table. The schema knows better than the cells alone whether its first row is a header."""
-    table, metas = read_table(path, separator=separator), process.initialSchema.columns
-    names = {fold(meta.name) for meta in metas}
-    first = table.header or table.rows[0].cells
-    is_header = 2 * sum(fold(cell) in names for cell in first) > len(first)
-    if table.header and not is_header:
-        typed = [
-            pair
-            for pair in zip(metas, first, strict=False)
-            if isinstance(pair[0], CategoricalMetaData | NumberMetaData)
-        ]
-        is_header = any(fold(cell) in names for cell in first) or not any(meta.isValid(cell) for meta, cell in typed)
-    return table if is_header == bool(table.header) else read_table(path, separator=separator, header=is_header)
+def read_raw_table(path: Path, process: TransformProcess, labels: Collection[str], **spelling: Any) -> Table:
+    """The file's table. The schema knows better than the cells alone what is a header, and what an empty column."""
+    metas = process.initialSchema.columns
+    try:
+        table = read_table(path, **spelling)
+    except ValueError:  # as for one row of words
+        if (written := _as_written(path, metas, labels, spelling)) is None:
+            raise
+        return written
+    is_header = _is_header(table.header or table.rows[0].cells, metas, seems=bool(table.header))
+    if is_header != bool(table.header) and spelling.get("header") is None:
+        table = read_table(path, **spelling | {"header": is_header})
+    written = None if table.header or table.width >= len(metas) else _as_written(path, metas, labels, spelling)
+    return written if written and written.width > table.width else table
+
+
+def _is_header(cells: Sequence[str], metas: Sequence[ColumnMetaData], *, seems: bool) -> bool:
+    named = len({fold(meta.name) for meta in metas}.intersection(map(fold, cells)))
+    typed = [
+        pair for pair in zip(metas, cells, strict=False) if isinstance(pair[0], CategoricalMetaData | NumberMetaData)
+    ]
+    return 2 * named > len(cells) or (seems and (named > 0 or not any(meta.isValid(cell) for meta, cell in typed)))
+
+
+def _as_written(
+    path: Path, metas: Sequence[ColumnMetaData], labels: Collection[str], spelling: Mapping[str, Any]
+) -> Table | None:
+    """Every row and column, as DataVec takes them, if they are the schema's and have no header."""
+    try:
+        rows = list(split_rows(read_text(path), spelling.get("separator") or ","))
+    except ValueError:
+        return None
+    if {len(row.cells) for row in rows} not in ({len(metas)}, {len(metas) - len(labels)}):
+        return None
+    from functional.data.grids import Grid
+
+    return None if _is_header(rows[0].cells, metas, seems=True) else Table(str(path), (), Grid.of(rows), ".")
 
 
 def transformed(table: Table, process: TransformProcess, labels: Collection[str], labelled: bool) -> Frame:

@@ -247,3 +247,25 @@ def test_features_follow_the_model_s_layout(name, folder):
         for layout in (None, "channels_last")
     )
     np.testing.assert_array_equal(last.inputs, np.moveaxis(first.inputs, 1, -1))
+
+
+@pytest.mark.parametrize(
+    ("text", "features"),
+    [
+        (",1,x,p\n,2,y,q\n", [[1, 0], [2, 1]]),
+        ("k,1,,\nj,,,\n", [[1, 2], [9, 2]]),
+        ("k,?,y,p\nj,1,x,q\nj,1,x,q\n", [[9, 1], [1, 0], [1, 0]]),
+        ("k,one,y\n", [[9, 1]]),
+        ("n,a,b\nk,1, ?\nj,2,y\n", [[2, 1]]),
+    ],
+)
+def test_the_schema_says_what_is_a_header_an_empty_column_or_a_blank(text, features, tmp_path):
+    schema = dl4j.Schema.Builder().addColumnString("n").addColumnInteger("a").addColumnCategorical("b", "x", "y", "")
+    builder = dl4j.TransformProcess.Builder(schema.addColumnCategorical("label", "p", "q").build())
+    builder.conditionalReplaceValueTransform("a", 9, dl4j.InvalidValueColumnCondition("a"))
+    process = builder.filter(dl4j.StringColumnCondition("b", "Equal", " ?")).categoricalToInteger("b", "label")
+    layer = dl4j.OutputLayer.Builder().nIn(2).nOut(2).build()
+    conf = dl4j.NeuralNetConfiguration.Builder().list().layer(layer).build()
+    model = compat.load(conf.toJson().encode(), prepare=process.removeColumns("n").build())
+    (tmp_path / "raw.csv").write_text(text)
+    assert functional.prepare(model, tmp_path / "raw.csv").inputs.tolist() == features
