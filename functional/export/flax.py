@@ -90,4 +90,5 @@ class FlaxModel(nnx.Module):
 
 
 def _values(variables: Any) -> Variables:
-    return {layer: _values(x) if isinstance(x, dict) else x.get_value() for layer, x in variables.items()}
+    values: Variables = jax.tree.map(lambda x: x.get_value(), variables, is_leaf=lambda x: isinstance(x, nnx.Variable))
+    return values

@@ -92,7 +92,7 @@ def _arrays(tree: Params, method: str) -> Params:
     if not isinstance(tree, Mapping) or not all(isinstance(name, str) for name in tree):
         raise TypeError(f"its {method} must give arrays, or dicts of them, in a dict by name; not {tree!r:.80}")
     leaves = jax.Array | np.ndarray | np.number | float | int
-    return {name: part if isinstance(part, leaves) else _arrays(part, method) for name, part in tree.items()}  # type: ignore[arg-type,misc]
+    return {name: part if isinstance(part, leaves) else _arrays(part, method) for name, part in tree.items()}
 
 
 def _check_references(node: Node, expected: Params, params: Variables) -> None:

@@ -115,7 +115,7 @@ class CRF(Layer):
             y = jax.nn.one_hot(best_path(inputs[0], w), w.shape[-1], dtype=scores.dtype)
         else:
             marginals = jax.grad(lambda scores: log_partition(Signal(scores, mask), w).sum())(scores)
-            y = jnp.log(jnp.maximum(marginals, jnp.finfo(scores.dtype).tiny ** 0.25))  # its gradient stays finite
+            y = jnp.log(jnp.maximum(marginals, 1e-18))  # rounding may leave 0, whose logarithm has no gradient
         return Signal(fill_padding(y, mask), mask), statistics, carry
 
 

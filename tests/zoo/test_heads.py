@@ -5,6 +5,7 @@ import pytest
 
 import functional
 import zoo
+from functional.data.buckets import padding_is_harmless
 from functional.optimizers import SGD
 
 TEXTS = ["good", "a good film", "a bad film", "bad"]
@@ -49,7 +50,7 @@ def test_a_crf_tagger_classifies_and_is_evaluated_by_its_likeliest_path():
     np.testing.assert_allclose(model.predict(["a film"])[0], [[0.4, 0.35, 0.25], [0, 0.4, 0.6]], atol=1e-5)
     assert list(model.classify(["a film"])[0]) == ["A", "B"]
     evaluation = functional.evaluate(model, (["a film"], [["A", "B"]]))
-    assert evaluation.loss == pytest.approx(-np.log(0.4) / 2)
+    assert (evaluation.accuracy, evaluation.loss) == (1, pytest.approx(-np.log(0.4) / 2))
 
 
 def test_an_optimizer_replaces_the_architectures_own():
@@ -71,3 +72,9 @@ def test_an_optimizer_replaces_the_architectures_own():
 def test_a_wrong_option_is_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         abstract(2, **options)
+
+
+@pytest.mark.parametrize("architecture", ["bilstm", "transformer"])
+def test_texts_of_any_length_share_a_taggers_compilation(architecture):
+    kind = zoo.models.catalogue._ARCHITECTURES[architecture]
+    assert padding_is_harmless(kind(tagger=True, crf=True).graph(3))

@@ -1,5 +1,6 @@
 """The encoder of Vaswani and others (2017), from scratch or from a pretrained BERT or DistilBERT."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from jax import Array
@@ -86,9 +87,9 @@ class Transformer(SequencePredictor, ReadsWords):
         return model.attach(Subwords(tokenizer.to_str(), padding=padding))
 
     def _stack(
-        self, source: Input, embedding: Node, first: dict[str, Layer], blocks: tuple[Layer, ...], num_labels: int
+        self, source: Input, embedding: Node, first: Mapping[str, Layer], blocks: tuple[Layer, ...], num_labels: int
     ) -> Graph:
-        layers = first | {"embedding_dropout": Dropout(self.dropout)}
+        layers = {**first, "embedding_dropout": Dropout(self.dropout)}
         layers |= {f"block{depth}": block for depth, block in enumerate(blocks, 1)}
         nodes, dense = (embedding, *chain("embedding", layers)), Dense(num_labels, weight_init=Normal(0.02))
         return self.headed(source, nodes, _POOLS[self.pooling], self.dropout, dense)

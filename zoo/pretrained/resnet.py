@@ -65,7 +65,7 @@ class CentreCrops(Images):
             new, old = max(((int(side / self.share), own) for side, own in sides), key=lambda pair: pair[0] / pair[1])
             rows, columns = (new * own // old for own in whole.shape[:2])
         planes = (Image.fromarray(whole[..., channel].clip(0, 255).astype(np.uint8)) for channel in range(channels))
-        resized = np.stack([plane.resize((columns, rows), self.resample) for plane in planes], -1)
+        resized = np.stack([np.asarray(plane.resize((columns, rows), self.resample)) for plane in planes], -1)
         top, left = (rows - height) // 2, (columns - width) // 2
         return resized[top : top + height, left : left + width].astype(np.float32)
 
