@@ -46,9 +46,9 @@ def accuracy(options, epochs, train, test, seed, cased):
     if cased:
         options = options | {"vocabulary": zoo.Vocabulary.fit(train[:, 1], lowercase=False)}
     model = zoo.init(labels.max() + 1, seed, **options)
-    data = zoo.encode(train[:, 1], model), labels
+    data = list(train[:, 1]), labels
     if "pretrained" in options:  # padding would take most of its time
-        data = zoo.by_length(data, multiple=16, seed=seed)
+        data = zoo.by_length((zoo.encode(data[0], model), labels), multiple=16, seed=seed)
     model, _ = functional.fit(model, data, epochs=epochs, progress=False)
     predicted = model.predict(zoo.encode(test[:, 1], model), batch_size=100).argmax(1)
     return 100 * float(np.mean(predicted == test[:, 0].astype(int)))
