@@ -107,6 +107,8 @@ def _find_separator(head: str) -> str:
         return sum(count for count, _ in counts), len(full), np.mean([rest for _, rest in counts] or [np.inf])
 
     found = {separator: evidence(separator) for separator in (*_SEPARATORS, " ")}
+    even = max(rows for _, rows, _ in found.values()) / 2  # a sign that splits only some rows alike is part of a text
+    found = {mark: each if each[1] > even else (0, 0, np.inf) for mark, each in found.items()}
     # Splitting at decimal commas yields numbers too, so a comma's count for less.
     best = max(_SEPARATORS, key=lambda mark: (found[mark][0] * (0.6 if mark == "," else 1), found[mark][1]))
     if found[" "][0] >= max(found[best][0], 1) and found[" "][2] < found[best][2]:

@@ -77,6 +77,13 @@ def test_texts_in_tables_files_and_batches(fresh, trained, tmp_path):
     assert functional.fit(fresh, batches, epochs=0)[0].classes == trained.classes
 
 
+@pytest.mark.parametrize("separator", ",\t")
+def test_numbers_and_commas_in_sentences_do_not_split_a_file(trained, tmp_path, separator):
+    texts = ["Who has 2 dogs?", "Where are 1, 2, 3?", "Who is she, then?", "Where is it?"]
+    pd.DataFrame({"text": texts, "label": NAMES}).to_csv(tmp_path / "t.csv", sep=separator, index=False)
+    np.testing.assert_array_equal(functional.prepare(trained, tmp_path / "t.csv").inputs, zoo.encode(texts, trained))
+
+
 def test_a_text_gets_the_same_answer_alone_and_among_longer_ones(trained):
     together = trained.predict([TEXTS[3], TEXTS[0], "", TEXTS[1]])
     np.testing.assert_allclose(together[1:2], trained.predict(TEXTS[0]), atol=1e-6)
