@@ -41,6 +41,7 @@ nav:
       - dl4j.md
       - dl4j-data.md
       - java.md
+      - dl4j-zoo.md
       - dl4j-calls.md
       - differences.md
       - verify.md

@@ -3,9 +3,11 @@
 import ast
 import dataclasses
 import functools
+import importlib.util
 import inspect
 import json
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -60,7 +62,7 @@ class ModelOptions:
         Path,
         Argument(
             metavar="MODEL",
-            help="A DL4J zip, JSON or YAML, Java source, Paddle config, TensorFlow 1 graph or checkpoint folder.",
+            help="A DL4J zip, JSON or YAML, Java, Kotlin or Scala, Paddle config, TensorFlow 1 graph or checkpoint.",
         ),
     ]
     weights: Annotated[Path | None, Option(metavar="FILE", help="Parameters that are kept apart from MODEL.")] = None
@@ -87,6 +89,21 @@ class ModelOptions:
     limit: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Raise a limit on what a file may ask for.")
     ] = None
+    plugin: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE.py", help="Python to run first, which registers stand-ins or defines layers. Repeat for more."
+        ),
+    ] = None
+
+    def import_plugins(self) -> None:
+        """Each is a module named after its file, so that a checkpoint finds its classes again."""
+        for path in self.plugin or ():
+            if (spec := importlib.util.spec_from_file_location(path.stem, path)) is None or spec.loader is None:
+                raise BadParameter(f"{path} is not a Python file", param_hint="--plugin")
+            module = importlib.util.module_from_spec(spec)
+            sys.modules.setdefault(path.stem, module)
+            spec.loader.exec_module(module)
 
     def arguments(self) -> dict[str, Any]:
         """Those of `compat.load` that were given."""
@@ -195,6 +212,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         from functional.core.files import data_encoding
 
         encoding = built["reading"].encoding if "reading" in built else None
+        built["source"].import_plugins()
         with limits(**built["source"].limits()), data_encoding(encoding):
             built |= _label_for_transform(built["source"], built["reading"]) if "reading" in built else {}
             command(**built, **given)

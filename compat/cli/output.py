@@ -13,6 +13,7 @@ from typing import Any
 _OPTION_FOR = {
     "values=": "--set 'NAME=VALUE'",
     "weights=": "--weights FILE",
+    "register(": "--plugin FILE.py, a file that calls it",
     "name=": "--name NAME",
     "version=": "--release VERSION",
     "limits(": "--limit NAME=VALUE",

@@ -12,7 +12,7 @@ from compat.common.sources import SourceFile
 from functional.core.files import decode_text
 
 _SUPPORTED = (
-    "Models are read from DL4J zips, JSON and YAML, Java source, Paddle configs, "
+    "Models are read from DL4J zips, JSON and YAML, Java, Kotlin and Scala source, Paddle configs, "
     "TensorFlow 1 event files and GraphDefs, and dl4jax checkpoints"
 )
 _KERAS = "Import it in DL4J and save it with ModelSerializer, or open it in Keras 3, which runs on JAX"

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from compat.dl4j.layers.capsules import CapsuleLengths, IntoCapsules, Routing
 from compat.dl4j.layers.samediff import Attention, LocallyConnected
 from compat.dl4j.parts.outer_layers import Wrapper
 from functional import Signal, activations, layers
@@ -22,6 +23,8 @@ LEFT_OUT = {
     "M2.1/rearrangements": (("score",), "PReLU in inference overwrites an input that another layer reads"),
     "M2.1/frozenLayers": (TRAINING[1:], "penalties move the weights of a FrozenLayerWithBackprop"),
     "M2.1/penalisedArrays": (TRAINING[1:], "a separable convolution's bias is updated as if it were stored last"),
+    "M2.1/oneClass": (("resumed_parameters",), "restoring sets r back to initialRValue"),
+    "M2.1/paddedCapsules": (("score", "scores"), "a SameDiff layer's penalty is trained by but left out of the score"),
     "M2.1/rampSchedule": (TRAINING[1:], "a RampSchedule is saved without its settings"),
     "beta7/sequenceBatchNorm": (("output_0", "score", *TRAINING), "oneDNN interleaves gamma and beta for these rows"),
     "0.9.1/inversePolicy": (("resumed_parameters",), "DL4J resumes with NaN"),
@@ -67,12 +70,17 @@ class ResponseNormWithOwnScale(layers.LocalResponseNorm):
         return normalise(jnp.asarray(x))
 
 
+def is_samediff(layer):
+    is_primary = any(isinstance(each, IntoCapsules) for each in getattr(layer, "after", ()))
+    return is_primary or isinstance(layer, LocallyConnected | Attention | Routing | CapsuleLengths)
+
+
 def with_defects(case, model):
     """``model``, trained as wrongly as DL4J trained ``case``."""
 
     def spoil(node):
         layer = node.layer
-        if isinstance(layer, LocallyConnected | Attention) and case.release == "M2.1":
+        if is_samediff(layer) and case.release == "M2.1":
             layer = ScaledGradient(layer, 2)
         elif isinstance(layer, layers.BatchNorm) and not layer.affine:
             layer = ScaledGradient(layer, layer.initial_scale)

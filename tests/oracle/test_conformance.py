@@ -8,6 +8,7 @@ import pytest
 
 import compat
 from compat import dl4j
+from compat.dl4j.conf.configuration import read_network
 from compat.dl4j.data.transform.cells import DataVecRecord
 from compat.dl4j.lowering.parameters import FlatLayout
 from compat.dl4j.schema.records import FAMILIES
@@ -94,6 +95,6 @@ def test_yaml_reads_as_the_json_does(case):
 def test_every_key_that_dl4j_writes_is_understood(case):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        conf = dl4j.dialects.read_network(json.loads(case.files["configuration.json"]))[0]
+        conf = read_network(json.loads(case.files["configuration.json"]))[0]
         assert type(conf).fromJson(conf.toJson()) == conf
     assert not [str(warning.message) for warning in caught if "has no setting" in str(warning.message)]

@@ -3,7 +3,7 @@
 from typing import Any
 
 import functional
-from compat.dl4j.layers.base import NoParamLayer
+from compat.dl4j.layers.own import OwnLayer
 from compat.dl4j.layers.preprocessors import FixedPreProcessor
 from compat.dl4j.layers.vertices import ManyInputVertex
 from compat.dl4j.parts.activations import IActivation
@@ -16,9 +16,10 @@ from functional.losses import Loss
 def register(name: str, stand_in: object) -> Any:
     """Use ``stand_in`` wherever a file or Java source names the class ``name``, with or without its package.
 
-    ``stand_in`` is a `functional` activation or loss; or a `functional.Layer` with no parameters, which serves for a
-    preprocessor, a layer or a vertex. For a class with settings or parameters, subclass the nearest record (such as
-    `DenseLayer`), declare the Java fields as annotated attributes, override ``operation``, and give that class.
+    ``stand_in`` is a `functional` activation or loss; or a `functional.Layer`, which serves for a layer and, if it has
+    no parameters, for a preprocessor or a vertex. That of a ``SameDiffLayer`` gets the arrays that the Java class
+    declares, under their keys. For a class with settings, subclass the nearest record (such as `DenseLayer`), declare
+    the Java fields as annotated attributes, override ``operation``, and give that class.
 
     Returns the record class, which builders accept: for a `functional.Layer`, the preprocessor's.
 
@@ -35,7 +36,8 @@ def register(name: str, stand_in: object) -> Any:
         kinds = [_fixed(short, ILossFunction, lower=lambda self: stand_in)]
     elif isinstance(stand_in, functional.Layer):
         kinds = [_fixed(short, FixedPreProcessor, operation=stand_in)]
-        kinds += [_fixed(short, base, operation=lambda self, _: stand_in) for base in (NoParamLayer, ManyInputVertex)]
+        kinds += [_fixed(short, OwnLayer, stand_in=stand_in)]
+        kinds += [_fixed(short, ManyInputVertex, operation=lambda self, _: stand_in)]
     else:
         raise TypeError(f"a stand-in is a functional activation, loss or layer, or a record class; got {stand_in!r}")
     for kind in kinds:

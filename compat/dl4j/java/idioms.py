@@ -51,7 +51,8 @@ class Idioms(Binding):
         if node.type == "expression_statement":
             return self.evaluate(node.children[0])
         if node.type.endswith(("statement", "declaration")) and node.type not in ("if_statement", "try_statement"):
-            return self.execute_all([node])
+            self.execute_all([node])
+            return None
         return self.evaluate(node)
 
     @beyond_java

@@ -81,7 +81,10 @@ class Members(Idioms):
             *imported,
             *self.program.tops(self.unit, name),
         ):
-            if any(not _is_extension(each) for each in self.methods_named(getattr(owner, "kind", owner), name)):
+            if any(
+                not _is_extension(each)
+                for each in self.methods_named(owner.kind if isinstance(owner, Instance) else owner, name)
+            ):
                 return owner
         return ABSENT
 

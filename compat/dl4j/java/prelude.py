@@ -26,7 +26,7 @@ class Range(Array):
 
 
 def _map_of(*pairs: Entry, keeps_order: bool = True) -> Map:
-    table = Map(pairs)  # type: ignore[arg-type]
+    table = Map(pairs)
     table.kind = "LinkedHashMap" if keeps_order or len(table) <= 4 else "Map"
     return table
 

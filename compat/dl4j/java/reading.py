@@ -50,8 +50,8 @@ def read_network(
         raise TypeError(f"expected Java source as a string, not {type(text).__name__}; compat.load reads files")
     program = Program(text, source, path)
     project = None if version or program.main.path is None else project_of(program.main.path)
-    release = release_named(version) if version else project and project.release
-    network, given = _chosen(Task(program, Given(values), release and release.name, weights), name)
+    release = release_named(version) if version else project.release if project else None
+    network, given = _chosen(Task(program, Given(values), release.name if release else None, weights), name)
     if project and release and (last := last_with(network.calls)).precedes(release.name):
         warn(f"{project.file} names DL4J {release.name}, but {source} has calls that ended with {last.name}")
         release, (network, given) = None, _chosen(Task(program, Given(values), None, weights), name)

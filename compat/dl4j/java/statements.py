@@ -71,8 +71,10 @@ class Statements(Expressions):
             self.evaluate(node)
 
     def _run(self, node: Node | None) -> object:
+        """Its value, which a statement has only outside Java."""
         with self.scope():
-            return self.execute_all([node] if node else [])
+            self.execute_all([node] if node else [])
+        return None
 
     def _pass_over(self, node: Node, reason: Unknown) -> None:
         """Leave ``node`` unevaluated, with ``reason`` in all that it might have done."""
@@ -110,7 +112,8 @@ class Statements(Expressions):
 
     def _block(self, node: Node) -> object:
         with self.scope():
-            return self.execute_all(node.children)
+            self.execute_all(node.children)
+        return None
 
     def _expression_statement(self, node: Node) -> None:
         self.evaluate(node.children[0])

@@ -199,12 +199,16 @@ class Transfers(Building):
     # Edits
 
     def _derived(
-        self, source: Network, edit: Callable[[], tuple[Any, dict[str, str]]], doubts: Causes, start: Node, node: Node
+        self,
+        source: Network,
+        edit: Callable[[], tuple[NetworkConfiguration, dict[str, str]]],
+        doubts: Causes,
+        start: Node,
+        node: Node,
     ) -> Network:
         kept: dict[str, str] = {}
 
         def edited() -> NetworkConfiguration:
-            conf: NetworkConfiguration
             conf, names = edit()
             kept.update(names)
             return conf

@@ -73,6 +73,8 @@ class Settings(Buildable):
     constrainBias: list[LayerConstraint] | None = option(written=False)
 
     def read_fields(self, data: dict[str, Any]) -> None:
+        if isinstance(data.get("updater"), dict):  # as a SameDiff layer stores it
+            data = {"iupdater" if key == "updater" else key: value for key, value in data.items()}
         stale = _UPDATER_FIELDS if data.get("iupdater") else ()  # 0.9 stores both forms, and runs by the updater's
         super().read_fields({key: value for key, value in data.items() if key not in stale})
 

@@ -58,7 +58,7 @@ class UNet(GraphModel):
     published = {"SEGMENT": ("unet_dl4j_segment_inference.v1.zip", 712347958)}
 
     def graphBuilder(self) -> GraphBuilder:
-        chain, skips = Chain(self.settings("relu", self.weightInit, l2=5e-5).graphBuilder()), []
+        chain, skips = Chain(self.settings("relu", self.weightInit, l2=5e-5).graphBuilder()), list[str]()
         for level, channels in enumerate((64, 128, 256, 512, 1024, 512, 256, 128, 64), 1):
             if level > 5:
                 larger = chain.extend({f"up{level}-1": Upsampling2D(size=2), f"up{level}-2": conv(channels, 2, **SAME)})

@@ -33,7 +33,7 @@ _GOOGLENET = {
 class GoogLeNet(GraphModel):
     """After Szegedy et al., 2014, without the side classifiers. It is 0.9.1's: later releases dropped it.
 
-    As in DL4J, nothing reads ``max3``, so the untrained network fits images of half the paper's size, 120 by 120.
+    As in DL4J, nothing reads ``max3``, so the untrained network fits images of 128 by 128, not the paper's 224.
     """
 
     updater = Nesterovs(0.01, 0.9)

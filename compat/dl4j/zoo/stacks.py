@@ -79,7 +79,8 @@ class AlexNet(ZooModel):
             }
         layers["ffn1"] = DenseLayer(nOut=4096, biasInit=1, weightInitFn=narrow)
         layers["ffn2"] = DenseLayer(nOut=4096, biasInit=1, weightInitFn=narrow, dropOut=0.5)
-        layers["output"] = softmax(self.classes, **({} if is_early else {"weightInitFn": narrow, "biasInit": 0.1}))
+        late = softmax(self.classes, weightInitFn=narrow, biasInit=0.1)
+        layers["output"] = softmax(self.classes) if is_early else late
         conf: NetworkConfiguration = _listed(settings, layers).setInputType(self.images(flat=is_early)).build()
         return conf
 
@@ -140,7 +141,7 @@ class VGG(ZooModel):
 
     def features(self) -> dict[str, Layer]:
         """The convolutional part, under the names that it has in the pretrained files."""
-        layers = {}
+        layers: dict[str, Layer] = {}
         for block, (channels, depth) in enumerate(zip((64, 128, 256, 512, 512), self.depths, strict=True), 1):
             layers |= {f"block{block}_conv{index + 1}": conv(channels, 3, 1, 1) for index in range(depth)}
             layers[f"block{block}_pool"] = pool(2)

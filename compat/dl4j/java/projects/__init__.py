@@ -45,7 +45,7 @@ def project_of(source: Path) -> Project | None:
 
 def _versions(dependencies: list[tuple[str, str, str]]) -> tuple[str, ...]:
     """Those of the libraries that say most. The rest of DL4J, and then ND4J, are released under the same numbers."""
-    dependencies = [(*names, version.strip("[]").partition("_spark")[0]) for *names, version in dependencies]
+    dependencies = [(group, name, x.strip("[]").partition("_spark")[0]) for group, name, x in dependencies]
     ours = [(artifact, version) for group, artifact, version in dependencies if group == "org.deeplearning4j"]
     ranks = (
         [version for artifact, version in ours if artifact in ("deeplearning4j-core", "deeplearning4j-nn")],

@@ -18,6 +18,7 @@ final class Catalogue {
         catalogue.recurrent();
         catalogue.graphs();
         catalogue.training();
+        catalogue.capsulesAndOneClass();
         return catalogue.cases;
     }
 
@@ -30,6 +31,12 @@ final class Catalogue {
         for (String name : names) {
             add(name).input(inputShape);
         }
+    }
+
+    private void capsulesAndOneClass() {
+        source = CapsuleAndOneClassCases.class;
+        addAll(new int[] {3, 2, 5, 4}, "capsules", "paddedCapsules");
+        add("oneClass").input(7, 5);
     }
 
     private void dense() {

@@ -14,6 +14,9 @@ final class Labels {
     }
 
     Tensor forLoss(String loss) {
+        if (output.shape.length == 1) { // a one-class score, whose labels are not read
+            return Tensor.filled(new int[] {output.shape[0], 1}, output.float64, () -> 0);
+        }
         int classes = output.shape[classAxis];
         switch (loss) {
             case "MCXENT":
