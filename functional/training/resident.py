@@ -29,9 +29,9 @@ class Resident:
 
     def gather(self, rows: np.ndarray, capacity: int) -> Batch:
         """The batches ``rows [batches, examples]``, stacked, and filled up to ``capacity`` with repeats."""
+        assert self._copy is not None
         with jax.default_device(self._device):
-            stack: Batch = _gather(self._copy, np.resize(rows.astype("int32"), (capacity, *rows.shape[1:])))
-        return stack
+            return _gather(self._copy, jnp.asarray(np.resize(rows, (capacity, *rows.shape[1:])), "int32"))
 
 
 def free_bytes(device: jax.Device) -> int:
