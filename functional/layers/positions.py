@@ -12,21 +12,20 @@ from functional.layers.sequences import presence
 
 
 class Positions(Layer):
-    """Adds a row of `table` to each step."""
+    """Adds to each step the vector of its place."""
 
     streamable = False
 
-    def table(self, params: Params, steps: int, features: int) -> Array:
-        """``[steps, features]``."""
+    def vectors(self, params: Params, places: Array, features: int) -> Array:
+        """``[..., time] -> [..., time, features]``."""
         raise NotImplementedError
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         (x,) = inputs
         if x.value.ndim != 3:
             raise ValueError("it expects [batch, time, features]")
-        rows = self.table(params, *x.value.shape[1:]).astype(x.value.dtype)
-        if x.mask is not None:
-            rows = rows[jnp.maximum(presence(x).cumsum(1) - 1, 0)]
+        places = jnp.arange(x.value.shape[1]) if x.mask is None else jnp.maximum(presence(x).cumsum(1) - 1, 0)
+        rows = self.vectors(params, places, x.value.shape[2]).astype(x.value.dtype)
         return Signal(fill_padding(x.value + rows, x.mask), x.mask), statistics, carry
 
 
@@ -45,10 +44,11 @@ class LearnedPositions(Positions):
     def init(self, key: Key, x: Spec) -> Params:
         return {"w": self.weight_init(key, (self.length, x.features))}
 
-    def table(self, params: Params, steps: int, features: int) -> Array:
-        if steps > self.length:
+    def vectors(self, params: Params, places: Array, features: int) -> Array:
+        if isinstance(steps := places.shape[-1], int) and steps > self.length:
             raise ValueError(f"it has {self.length} positions, which is fewer than the {steps} steps: cut the input")
-        return jnp.asarray(params["w"])[:steps]
+        # The free length of an export cannot be checked; there a step beyond the table gives NaN.
+        return jnp.asarray(params["w"]).at[places].get(mode="fill", wrap_negative_indices=False)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class SinusoidalPositions(Positions):
 
     base: float = 10_000.0
 
-    def table(self, params: Params, steps: int, features: int) -> Array:
+    def vectors(self, params: Params, places: Array, features: int) -> Array:
         feature = jnp.arange(features)
-        angles = jnp.arange(steps)[:, None] / self.base ** (feature // 2 * 2 / features)
+        angles = places[..., None] / self.base ** (feature // 2 * 2 / features)
         return jnp.where(feature % 2, jnp.cos(angles), jnp.sin(angles))

@@ -115,3 +115,13 @@ def test_real_models_from_the_hub():
     photo = Path(find_spec("sklearn").origin).parent / "datasets/images/china.jpg"
     probabilities = model.predict([photo])[0]
     np.testing.assert_allclose(probabilities[[698, 599, 975]], [0.99958, 0.000226, 2.9e-05], atol=1e-4)
+
+
+@pytest.mark.slow
+def test_an_encoder_is_exported_for_texts_of_any_length(tmp_path):
+    model, path = start(tiny.write(tmp_path, "distilbert"), "distilbert"), tmp_path / "model.stablehlo"
+    with pytest.warns(UserWarning, match="subwords"):
+        functional.export.to_stablehlo(model, path)
+    exported, ids = jax.export.deserialize(bytearray(path.read_bytes())), zoo.encode(tiny.TEXTS, model)
+    np.testing.assert_allclose(exported.call(ids), model.predict(ids), atol=1e-6)
+    assert np.isnan(exported.call(np.full((1, 17), 6, "int32"))).all()
