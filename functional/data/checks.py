@@ -269,7 +269,7 @@ def _check_input_shape(graph: Graph, port: Input, shape: Shape) -> None:
     raise ValueError(f"{who} [{described}], but it has the shape {list(shape)}{_remedy(port, shape, expected)}")
 
 
-def _remedy(port: Input, shape: Shape, expected: Shape) -> str:
+def _remedy(port: Input, shape: Shape, expected: tuple[int | None, ...]) -> str:
     source, target = (-1, 1) if port.channels_first else (1, -1)
     moved = (
         (shape[0], shape[-1], *shape[1:-1]) if port.channels_first and shape else (*shape[:1], *shape[2:], *shape[1:2])

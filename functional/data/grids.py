@@ -59,7 +59,7 @@ class Block(NamedTuple):
                 return np.asarray(plain.cast(pa.float64())).reshape(shape)
         packed = cells.dictionary_encode()
         numbers = np.array([parse_number(cell, decimal) for cell in packed.dictionary.to_pylist()], float)
-        return numbers[np.asarray(packed.indices)].reshape(shape)
+        return np.take(numbers, np.asarray(packed.indices).reshape(shape))
 
     def may_hold(self, characters: str) -> bool:
         """A quick look for any of these, which takes in the rows and columns that were left out."""
@@ -70,7 +70,7 @@ class Block(NamedTuple):
         """``[rows, width]``: whether each cell holds anything."""
         is_filled = np.asarray(pc.binary_length(getattr(self.cells, "dictionary", self.cells))) > 0
         is_filled = is_filled[np.asarray(self.cells.indices)] if hasattr(self.cells, "indices") else is_filled
-        return is_filled[self.starts[:, None] + np.arange(width)]
+        return np.asarray(is_filled[self.starts[:, None] + np.arange(width)])
 
     def only(self, rows: np.ndarray | slice) -> "Block":
         """Some of the rows, which share the cells."""

@@ -104,7 +104,8 @@ def _find_separator(head: str) -> str:
         width = max(widths, key=lambda width: (widths[width], width), default=0)
         full = [[cell for cell in cells[:50] if cell] for cells in rows if len(cells) == width > 1]
         counts = [(count, len(cells) - count) for cells in full if (count := sum(map(looks_numeric, cells)))]
-        return sum(count for count, _ in counts), len(full), np.mean([rest for _, rest in counts] or [np.inf])
+        others = sum(rest for _, rest in counts) / len(counts) if counts else np.inf
+        return sum(count for count, _ in counts), len(full), others
 
     found = {separator: evidence(separator) for separator in (*_SEPARATORS, " ")}
     even = max(rows for _, rows, _ in found.values()) / 2  # a sign that splits only some rows alike is part of a text

@@ -32,7 +32,7 @@ def find_examples(grid: Grid, name: str, header: bool | None, separator: str | N
     is_data = np.arange(len(grid)) >= first
     if names and any(not looks_numeric(cell) for cell in names):  # joined files repeat the header
         again = np.asarray(pc.equal(grid.column(len(names) - 1), names[-1]))
-        is_data[[index for index in np.flatnonzero(again) if grid[index].cells[: len(names)] == names]] = False
+        is_data[[index for index in np.flatnonzero(again).tolist() if grid[index].cells[: len(names)] == names]] = False
     grid, lengths = grid.only(is_data), lengths[is_data]
     if not grid:
         raise ValueError("it holds no rows below its header")
@@ -150,7 +150,8 @@ def _may_name_columns(rows: Sequence[Row], numeric: list[int]) -> bool:
     first, others, steps = values[0], values[1:], np.diff(values)
     if not ((steps[0] > 0).all() or (steps[0] < 0).all()):
         return False
-    is_even, is_year = np.isclose(steps, steps[:, :1]).all(1), (values >= 1900) & (values <= 2100) & (values % 1 == 0)
+    is_even = np.asarray(np.isclose(steps, steps[:, :1]).all(1))
+    is_year = (values >= 1900) & (values <= 2100) & (values % 1 == 0)
     low, high = others.min(0), others.max(0)
     is_apart = (first > 0) & ((first < low - 3 * (high - low)) | (first > high + 3 * (high - low)))
     is_index = (first == np.arange(len(first))).all() and (len(first) >= 8 or (others[:9] % 1).any(1).all())
