@@ -107,7 +107,9 @@ def _without_tracebacks(path: Path) -> Iterator[None]:
     """Each of Orbax's threads logs a failure at length, before the caller gets it as an exception."""
 
     def is_news(record: logging.LogRecord) -> bool:
-        return record.levelno < logging.ERROR or not (record.exc_info or str(path) in record.getMessage())
+        if record.levelno < logging.ERROR:
+            return "Skipping merge of OCDBT" not in str(record.msg)  # said of every save that is not packed
+        return not (record.exc_info or str(path) in record.getMessage())
 
     logging.getLogger("absl").addFilter(is_news)
     try:
