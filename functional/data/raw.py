@@ -62,8 +62,11 @@ class Frame(Table):
     def place(self, row: int, column: int) -> str:
         return f"the table, row {row}, column {self.header[column] if self.header else column!r}"
 
+    def cells(self, column: int) -> list[str]:
+        return list(map(_spelt, self.columns[column]))
+
     def texts(self, column: int) -> list[str]:
-        if "" in (cells := list(map(_spelt, self.columns[column]))):
+        if "" in (cells := self.cells(column)):
             raise ValueError(f"{self.place(cells.index(''), column)}: the cell is empty")
         return cells
 
