@@ -37,29 +37,37 @@ plugins:
 
 nav:
   - Home: index.md
+  - Guides:
+      - guides/first-steps.md
+      - guides/dl4j-migration.md
+      - guides/experiment.md
+      - guides/paddle-migration.md
   - Reference:
-      - dl4j.md
-      - dl4j-data.md
-      - java.md
-      - dl4j-zoo.md
-      - dl4j-calls.md
-      - differences.md
-      - verify.md
-      - paddle.md
-      - tensorflow.md
-      - training.md
-      - training-tools.md
-      - raw-data.md
-      - zoo.md
-      - layers.md
-      - generation.md
-      - checkpoints.md
-      - scaling.md
-      - export.md
-      - tensorboard.md
-      - command-line.md
-      - data.md
+      - Converting:
+          - reference/dl4j.md
+          - reference/java.md
+          - reference/dl4j-data.md
+          - reference/dl4j-zoo.md
+          - reference/dl4j-calls.md
+          - reference/verify.md
+          - reference/differences.md
+          - reference/paddle.md
+          - reference/tensorflow.md
+      - Models and training:
+          - reference/zoo.md
+          - reference/layers.md
+          - reference/raw-data.md
+          - reference/training.md
+          - reference/training-tools.md
+          - reference/generation.md
+          - reference/scaling.md
+          - reference/tensorboard.md
+      - Files and commands:
+          - reference/command-line.md
+          - reference/data.md
+          - reference/checkpoints.md
+          - reference/export.md
   - Internals:
-      - architecture.md
-      - adding-a-layer.md
-      - performance.md
+      - internals/architecture.md
+      - internals/adding-a-layer.md
+      - internals/performance.md

@@ -1,1 +1,1 @@
-"""Measurements of speed and memory. See docs/performance.md."""
+"""Measurements of speed and memory. See docs/internals/performance.md."""

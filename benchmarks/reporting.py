@@ -1,4 +1,4 @@
-"""Markdown for docs/performance.md."""
+"""Markdown for docs/internals/performance.md."""
 
 import os
 import platform

@@ -1,6 +1,7 @@
 """The docs' examples run, their links lead somewhere, and their generated tables are current."""
 
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import ModuleType
 
 import pytest
 
+from compat.cli import main
 from compat.dl4j.schema.records import FAMILIES
 from tools.manual import public_names, supported_classes
 
@@ -16,11 +18,18 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
-    """The page's Python blocks, each padded so that a traceback gives its line in the page."""
-    text = page.read_text("utf-8")
-    return ["\n" * text[: m.start(1)].count("\n") + m[1] for m in re.finditer(r"(?ms)^```python\n(.*?)^```", text)]
+    """The page's Python blocks and dl4jax commands, each padded so that a traceback gives its line in the page."""
+    text, blocks = page.read_text("utf-8"), []
+    for block in re.finditer(r"(?ms)^```(python|sh)\n(.*?)^```", text):
+        commands = [shlex.split(line, comments=True)[1:] for line in re.findall(r"(?m)^dl4jax .*", block[2])]
+        runs = "\n".join(f"assert not dl4jax({command!r})" for command in commands)
+        if source := block[2] if block[1] == "python" else runs:
+            blocks.append("\n" * text[: block.start(2)].count("\n") + source)
+    return blocks
 
 
+@pytest.mark.slow
+@pytest.mark.promise
 @pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
@@ -30,6 +39,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for family in FAMILIES.values():
         monkeypatch.setattr(family, "members", dict(family.members))
     module = ModuleType(f"example_{page.stem}")
+    module.dl4jax = main
     monkeypatch.setitem(sys.modules, module.__name__, module)
     for source in examples(page):
         exec(compile(source, page, "exec"), vars(module))

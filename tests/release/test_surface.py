@@ -6,6 +6,9 @@ from functional.checkpoints.registry import find_class
 from tests.release import surface
 from tests.release.surface import released, resolve
 
+# The release took any arguments for these, and then refused the layer.
+ONCE_REFUSED = {f"compat.paddle:v2.layer.{name}" for name in ("block_expand", "ctc", "warp_ctc")}
+
 
 def assert_none_break(part, breaks):
     """One test for a whole table, whose failure lists every break."""
@@ -43,7 +46,7 @@ def test_records_keep_their_fields_and_defaults():
 def test_public_names_keep_their_signatures():
     def breaks(path, entry):
         thing = resolve(path)
-        if "signature" in entry:
+        if "signature" in entry and path not in ONCE_REFUSED:
             yield from surface.signature_breaks(entry["signature"], surface.parameters_of(thing))
         yield from (f"it is no {base}" for base in entry.get("bases", ()) if not issubclass(thing, resolve(base)))
         yield from (f"the field {name} is gone" for name in entry.get("fields", ()) if not thing.field_named(name))

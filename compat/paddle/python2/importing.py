@@ -44,7 +44,7 @@ class UserCode(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
         if top in _SUPPLIED:
-            raise ModuleNotFoundError(f"{name} is not supported; docs/paddle.md lists what is", name=name)
+            raise ModuleNotFoundError(f"{name} is not supported; docs/reference/paddle.md lists what is", name=name)
         if top in _OURS or (path is None and name in sys.builtin_module_names):
             return None
         spec = PathFinder.find_spec(name, path)

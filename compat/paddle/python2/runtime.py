@@ -49,7 +49,7 @@ def divide(a: Any, b: Any, guessed: bool, in_place: bool = False) -> Any:
     if not (_is_integer(a) and _is_integer(b)):
         return operator.itruediv(a, b) if in_place else a / b  # type: ignore[no-untyped-call]
     if guessed and np.any(a % b):
-        warn("this `/` rounds down, as in Python 2, since nothing marks the file as Python 3 (see docs/paddle.md)")
+        warn("this `/` rounds down, as in Python 2: nothing marks the file as Python 3 (see docs/reference/paddle.md)")
     return operator.ifloordiv(a, b) if in_place else a // b  # type: ignore[no-untyped-call]
 
 

@@ -172,4 +172,4 @@ class Network:
 
 def unsupported(what: str) -> ConversionError:
     """The error for a part of Paddle that has no counterpart here."""
-    return ConversionError(f"{what} is not supported; docs/paddle.md lists what is")
+    return ConversionError(f"{what} is not supported; docs/reference/paddle.md lists what is")

@@ -13,7 +13,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
 
 TENSORFLOW = Path(__file__).parents[2] / "compat" / "tensorflow" / "fixtures"
 QUICK = {"text_cnn", "M2.1/leNet", "M2.1/maskedEncoderDecoder", "convnet-tf1"}
-FIXED_LENGTH = {"convolutions1D", "locallyConnected1D", "rearrangements1D"}  # see the limits in docs/export.md
+FIXED_LENGTH = {
+    "convolutions1D",
+    "locallyConnected1D",
+    "rearrangements1D",
+}  # see the limits in docs/reference/export.md
 
 
 def cases(values):
