@@ -15,7 +15,7 @@ from compat.cli.evaluate import figures_of
 from compat.cli.options import AsJson, BatchSize, DataOptions, ModelOptions, input_shapes
 from compat.cli.output import note, print_json
 from compat.cli.targets import CHECKPOINT, Overwrite, check_folder, check_target, inputs_of, is_among
-from compat.formats import Format, format_for
+from compat.formats import FORMATS, Format, format_for
 
 if TYPE_CHECKING:
     from functional import Model, Run
@@ -80,6 +80,7 @@ def train(
 
     import functional
     from compat.cli.data.jobs import Training, open_job
+    from functional.model.scaling import scalings_of
     from functional.parallel.meshes import device_mesh
     from functional.training.checkpointing import Checkpoints
 
@@ -128,6 +129,8 @@ def train(
         return
     for name, value in evaluation.figures().items():
         print(f"{part} {name} {value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{part} {name} {value:.4g}")
+    if out and form is not FORMATS["dl4j"] and any(scalings_of(model.graph)):
+        note("The saved model scales its data itself: give it unscaled arrays, in Python too.")
     note(f"Saved in {out}" if out else "The model was not saved: --out FOLDER keeps it.")
 
 
