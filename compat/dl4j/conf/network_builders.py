@@ -200,7 +200,8 @@ class ListBuilder(NetworkBuilder):
         return self
 
     def cnnInputSize(self, *sizes: Any) -> Self:
-        """The oldest way to say ``convolutionalFlat(height, width, depth)``."""
+        """The oldest way to say ``convolutionalFlat(height, width, depth)``. It replaces any ``nIn``."""
+        self.draft.overrideNinUponBuild = True
         return self.setInputType(InputType.convolutionalFlat(*(sizes[0] if len(sizes) == 1 else sizes)))
 
     def getLayerActivationTypes(self) -> JavaList[InputType]:

@@ -157,7 +157,8 @@ class Kotlin(KotlinExpressions):
 
     def _enum_entry(self, raw: Raw) -> Node:
         listed = self.make("argument_list", raw, *self.arguments(first(raw, "value_arguments")))
-        body = first(raw, "class_body") and self.null(raw)  # which has it refused
+        members = first(raw, "class_body")
+        body = members and self.declaration(Template(raw, "", items=self.items(named(members))))["body"]
         return self.make("enum_constant", raw, name=self.leaf(named(raw, "identifier")[0]), arguments=listed, body=body)
 
     # Statements

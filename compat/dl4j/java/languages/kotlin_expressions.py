@@ -214,6 +214,9 @@ class KotlinExpressions(Classes):
         )
 
     def _callable_reference(self, raw: Raw) -> Node:
+        if (name := self.written(named(raw)[-1]))[0].isupper():  # a constructor
+            made = self.create(raw, self.type_name(name), [self.leaf(raw, "it")])
+            return self.closure(Function(raw, None, [Binding(raw, "it")], made))
         return self.make("method_reference", raw, self.make("this", raw), self.leaf(named(raw)[-1]))
 
     # Calls

@@ -143,3 +143,9 @@ def test_mutated_source_gives_a_configuration_or_our_own_error(suffix, count):
         except ConversionError:
             refused += 1
     assert refused
+
+
+def test_a_network_in_an_enum_s_constant():
+    made = script("kt", "val n = 5").replace("fun main", "override fun make").removesuffix("\n}")
+    text = f"enum class Kind {{\nDEEP {{\n{made}.let(::MultiLayerNetwork).apply {{ init() }}\n}}\n}};\n}}"
+    assert read(text, "kt").confs[0].layer.nOut == 5

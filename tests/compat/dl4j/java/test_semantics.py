@@ -238,3 +238,9 @@ def test_the_calls_of_0_4():
     assert [bool(conf.confs[0].layer.iUpdater.momentumISchedule) for conf in (on, off)] == [True, False]
     with pytest.warns(ConversionWarning, match="constrainGradientToUnitNorm"):
         assert widths(network(3).replace(".list()", ".batchSize(9).constrainGradientToUnitNorm(true).list(1)")) == [3]
+
+
+def test_convolution_layer_setup_replaces_n_in():
+    layer = "new ConvolutionLayer.Builder(2, 2).nIn(1).nOut(4).build()"
+    text = f"{START} b.layer({layer}).layer({layer}); new ConvolutionLayerSetup(b, 6, 6, 1); {END}"
+    assert [each.layer.nIn for each in read_configuration(text, version="0.4.0").confs] == [1, 4]

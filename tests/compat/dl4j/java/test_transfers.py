@@ -143,6 +143,7 @@ def test_fine_tuning_takes_the_pretrained_file_from_the_cache(home):
 
 
 @pytest.mark.slow
+@pytest.mark.promise
 def test_summary_opens_a_program_that_fine_tunes_vgg16_without_the_file(home, capsys):
     (home / "Flowers.java").write_text(TUNES_VGG)
     assert not main(["summary", str(home / "Flowers.java"), "--json"])
