@@ -22,12 +22,12 @@ from zoo.models.vgg16 import VGG16
 _ARCHITECTURES: dict[str, type[Architecture]] = {
     "text_cnn": TextCNN,
     "bilstm": BiLSTM,
-    "transformer": Transformer,
     "seq2seq": Seq2Seq,
     "char_lstm": CharLSTM,
     "lenet": LeNet,
     "vgg16": VGG16,
     "resnet50": ResNet50,
+    "transformer": Transformer,
 }
 
 
