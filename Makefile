@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 EXTRAS := .venv/extras
 
-.PHONY: install demo test test-promises test-slow wheel docs notebooks bench bench-gpu conformance lint
+.PHONY: install demo test test-promises test-slow wheel docs notebooks bench bench-gpu conformance conformance-sample lint
 
 install: $(INSTALLED)
 
@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml requirements.txt $(wildcard functional/kernels/cpu/
 	touch $@
 
 $(EXTRAS): $(INSTALLED)
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[onnx]" tensorboard
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[docs,onnx]" tensorboard
 	touch $@
 
 demo: install
@@ -30,8 +30,7 @@ test-promises: $(EXTRAS)
 test-slow: test-promises
 	$(BIN)/pytest -m "slow and not promise"
 
-docs: install
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[docs]"
+docs: $(EXTRAS)
 	$(BIN)/mkdocs build
 
 wheel:
@@ -55,6 +54,10 @@ bench-gpu: install
 conformance: install
 	$(BIN)/python -m tests.oracle.driver --release all record
 	$(BIN)/pytest --numprocesses 2 tests/oracle tests/compat/verification --live-dl4j
+
+# A few random networks against M2.1 itself, with the same needs.
+conformance-sample: install
+	$(BIN)/pytest --live-dl4j tests/oracle/test_live.py tests/compat/verification/test_live.py -k "a_few_random or recorded_reply"
 
 lint: install
 	$(BIN)/ruff check .
