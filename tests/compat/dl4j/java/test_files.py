@@ -13,6 +13,7 @@ from compat import ConversionError
 from compat.common.sources import SourceFile
 from compat.dl4j.java import from_java, read_configuration
 from compat.dl4j.java.reading import read_network
+from compat.dl4j.schema.records import FAMILIES
 from tests.compat.dl4j.java.snippets import END, START, dense, network, program, widths
 
 DIGITS = Path(__file__).parents[4] / "examples" / "DigitsCnn.java"
@@ -183,7 +184,7 @@ COMPLETE = {
 @pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
 @pytest.mark.parametrize(("file", "name"), [(file, name) for file, names in COMPLETE.items() for name in names.split()])
 def test_legacy_snippets_convert(shared, monkeypatch, file, name):
-    for family in compat.dl4j.records.FAMILIES.values():
+    for family in FAMILIES.values():
         monkeypatch.setattr(family, "members", dict(family.members))
     compat.dl4j.register("DupPreProcessor", functional.layers.Rescale(1.0))
     assert compat.load(shared / "legacy" / file, name=name, values=FREE_NAMES).num_params > 0
