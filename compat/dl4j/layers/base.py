@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import functional
-from compat.common.errors import ConversionError
+from compat.common.errors import ConversionError, warn
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring, traced_type
 from compat.dl4j.layers.preprocessors import InputPreProcessor, preprocessor_between
 from compat.dl4j.parts.activations import ActivationELU, ActivationRReLU, ReLUWithLeakyGradient
@@ -58,6 +58,9 @@ class Layer(Settings, family="layer", package=LAYERS):
         return [*super().describe_class(), *([f"It takes ``[{axes}]`` in the default format."] if axes else [])]
 
     # Building
+
+    def on_learningRateDecayPolicy(self, policy: object) -> None:
+        warn("a layer's learningRateDecayPolicy has no effect, as in DL4J: only the network's counts")
 
     @property
     def parts(self) -> tuple["Layer", ...]:

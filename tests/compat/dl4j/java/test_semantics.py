@@ -244,3 +244,9 @@ def test_convolution_layer_setup_replaces_n_in():
     layer = "new ConvolutionLayer.Builder(2, 2).nIn(1).nOut(4).build()"
     text = f"{START} b.layer({layer}).layer({layer}); new ConvolutionLayerSetup(b, 6, 6, 1); {END}"
     assert [each.layer.nIn for each in read_configuration(text, version="0.4.0").confs] == [1, 4]
+
+
+def test_a_layer_s_rate_policy_has_no_effect():
+    text = network(3).replace(".nIn(2)", ".learningRateDecayPolicy(LearningRatePolicy.Step).nIn(2)")
+    with pytest.warns(ConversionWarning, match="only the network's counts"):
+        assert read_configuration(text, version="0.9.1") == read_configuration(network(3), version="0.9.1")
