@@ -55,7 +55,7 @@ def draw_labels(port: Output, output: Values, random: np.random.Generator) -> Va
     else:
         labels = random.uniform(0.1, 0.9, (*positions, width))
         labels = labels.round() if port.loss.classifies else labels
-    return np.asarray(port.write(labels), output.dtype)  # type: ignore[arg-type]
+    return np.asarray(port.write(labels), output.dtype)
 
 
 def label_masks(ports: tuple[Output, ...], outputs: Arrays, masks: Arrays) -> dict[str, Values]:
