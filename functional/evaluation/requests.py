@@ -36,12 +36,13 @@ class Request(NamedTuple):
         if isinstance(self.metric, str):
             return float(getattr(report, self.metric))
         reads_scores = set([*inspect.signature(self.metric).parameters][1:2]) & set(_SCORES)
+        if isinstance(report, Multilabel):
+            return float(self.metric(report.given, report.chances if reads_scores else report.chosen))
         if not reads_scores or isinstance(report, Regression):
             return float(self.metric(report.actual, report.predicted))
         if report.scores is None:
             raise ValueError(f"{self.name} reads scores, which are not kept for so many classes")
-        binary = isinstance(report, Classification) and report.classes == 2
-        return float(self.metric(report.actual, report.scores[:, 1] if binary else report.scores))
+        return float(self.metric(report.actual, report.scores[:, 1] if report.classes == 2 else report.scores))
 
 
 def reported_outputs(model: Model) -> list[Output]:

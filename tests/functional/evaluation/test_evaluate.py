@@ -103,8 +103,11 @@ def test_several_labels_are_averaged_by_label(rng):
     z = rng.normal(size=y.shape) + y - 0.5
     model = passing(Sigmoid(), BinaryCrossEntropy(), shape=(3,)).with_classes(["news", "sport", "arts"])
     found = evaluate(model, (z, y), metrics=[metrics.average_precision_score])
-    expected = metrics.precision_recall_fscore_support(y, z > 0, average="macro")[:3]
-    assert (found.precision, found.recall, found.f1) == pytest.approx(expected)
+    as_released = metrics.precision_recall_fscore_support(y.ravel(), z.ravel() > 0, average="macro")[:3]
+    assert (found.precision, found.recall, found.f1) == pytest.approx(as_released)
+    assert found.actual.tolist() == y.ravel().tolist()
+    assert found.macro_f1 == pytest.approx(metrics.f1_score(y, z > 0, average="macro"))
+    assert found.per_label["f1"] == pytest.approx(metrics.f1_score(y, z > 0, average=None))
     assert found.micro_f1 == pytest.approx(metrics.f1_score(y, z > 0, average="micro"))
     assert found.subset_accuracy == metrics.accuracy_score(y, z > 0)
     assert dict(found)["average_precision_score"] == pytest.approx(metrics.average_precision_score(y, z))
