@@ -69,6 +69,8 @@ def find_class(name: str, module: str = "") -> type[Static]:
         if unmoved := [cls for cls in found if cls.__module__ == module]:
             found = unmoved
             break
+        if found and name.startswith("functional."):  # it has no namesakes, and some of its modules are slow to import
+            break
     # A notebook leaves earlier definitions behind, under the name that the present one has.
     found = [cls for cls in found if getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls] or found
     found = found or _still_called(name)
@@ -125,14 +127,20 @@ def _packages() -> dict[str, str]:
 
 
 def _importing(name: str) -> Iterator[None]:
-    """Pauses at once, and then after importing each module of the packages that may offer ``name``."""
+    """Pauses at once, after importing the package that may offer ``name``, and after importing all its modules."""
     yield
     for prefix, package in _packages().items():
         if name.startswith(f"{prefix}."):
-            path = getattr(importlib.import_module(package), "__path__", [])
+            importlib.import_module(package)
             yield
-            for module in pkgutil.walk_packages(path, f"{package}."):
-                if not module.name.endswith(".__main__"):
-                    with suppress(ImportError):  # it needs an optional library
-                        importlib.import_module(module.name)
-                    yield
+            import_modules(package)
+            yield
+
+
+@cache
+def import_modules(package: str) -> None:
+    """Import every module of ``package`` that can be. A native library's file has no module's name."""
+    for module in pkgutil.walk_packages(getattr(importlib.import_module(package), "__path__", []), f"{package}."):
+        if (last := module.name.rpartition(".")[2]).isidentifier() and last != "__main__":
+            with suppress(ImportError):  # it needs an optional library
+                importlib.import_module(module.name)

@@ -20,6 +20,11 @@ def is_traced(*trees: object) -> bool:
     return any(issubclass(kind, jax.core.Tracer) for kind in set(map(type, jax.tree.leaves(trees))))
 
 
+def is_abstract(*trees: object) -> bool:
+    """Whether any leaf has no values to read: it is traced, or only a shape that ``jax.eval_shape`` gave."""
+    return any(isinstance(leaf, jax.core.Tracer | jax.ShapeDtypeStruct) for leaf in jax.tree.leaves(trees))
+
+
 @dataclass(frozen=True)
 class Numerics(Static):
     """How a model computes.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jax
 import numpy as np
 
+from functional.core.numerics import is_abstract
 from functional.core.signals import Spec
 from functional.core.static import describe
 from functional.data.labels import listed
@@ -79,7 +80,8 @@ def training_lines(model: "Model") -> list[str]:
     lines += [f"Optimiser: {_brief(model.optimizer)}"]
     if isinstance(rate := getattr(model.optimizer, "learning_rate", None), float) and "learning_rate" not in lines[-1]:
         lines[-1] += f", at the learning rate {rate:g}"
-    lines += [f"Step {np.max(model.step):,}, epoch {np.max(model.epoch):,}"]
+    if not is_abstract(model.step):
+        lines += [f"Step {np.max(model.step):,}, epoch {np.max(model.epoch):,}"]
     return lines + ([f"An ensemble of {len(model.step)}, counted together"] if np.ndim(model.step) else [])
 
 

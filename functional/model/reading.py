@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from functional.core.numerics import is_traced
+from functional.core.numerics import is_abstract
 from functional.data.columns import read_columns
 from functional.data.image_files import Images
 from functional.data.images import is_image
@@ -46,7 +46,7 @@ def is_raw(model: "Model", inputs: Any) -> bool:
 def is_trained(model: "Model") -> bool:
     """A loaded model may not count its steps, but only training makes the biases of an output differ."""
     biases = [b for port in model.graph.outputs if (b := model.params.get(port.name, {}).get("b")) is not None]
-    if is_traced(model.step, biases):
+    if is_abstract(model.step, biases):
         return False
     return bool(np.any(model.step)) or any(np.ptp(np.atleast_1d(b), axis=-1).any() for b in biases)
 

@@ -1,8 +1,6 @@
 import dataclasses
 import enum
-import importlib
 import json
-import pkgutil
 import sys
 from collections import Counter
 from dataclasses import dataclass, make_dataclass
@@ -144,9 +142,7 @@ def test_a_definition_that_is_run_again_is_found_unless_it_computes_something_el
 def test_no_two_of_our_classes_share_a_name():
     packages = ("functional", "compat", "zoo")
     for package in packages:
-        for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
-            if not module.name.endswith("__main__"):
-                importlib.import_module(module.name)
+        registry.import_modules(package)
     ours = [cls for cls in registry._descendants(Static) if cls.__module__.partition(".")[0] in packages]
     names = Counter(name_of(cls) for cls in ours if dataclasses.is_dataclass(cls))
     assert [name for name, count in names.items() if count > 1] == []
