@@ -161,10 +161,11 @@ def _load_archive(
 ) -> Model:
     with archive.open(CONFIGURATION) as stream:
         text = decode_text(stream.read())
-    if given is None and "noParams.marker" not in archive.names:
+    if stored := given is None and "noParams.marker" not in archive.names:
         given = _read_entry(archive, _PARAMETERS)
-        version = version or _early_writer(archive, text)
-    conf, writer = _read_configuration(text, version, given)
+    with located(CONFIGURATION):
+        version = version or (_early_writer(archive, text) if stored else None)
+        conf, writer = _read_configuration(text, version, given)
     model = to_model(_typed_like(conf, given), weights=given, stored_by=writer, **options)
     flat = FlatLayout(conf, writer)
     if given is None and flat.size:
