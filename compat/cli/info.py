@@ -46,7 +46,9 @@ def info(as_json: AsJson = False) -> None:
         "Compilation cache": cache or "off",
     }
     for extra, missing in extras.items():
-        lines[f"Extra {extra}"] = f"no {', '.join(missing)}: pip install 'dl4jax[{extra}]'" if missing else "installed"
+        lines[f"Extra {extra}"] = (
+            f"no {', '.join(missing)}: pip install '.[{extra}]' in a clone" if missing else "installed"
+        )
     lines["For verify"] = ", ".join(path or f"no {name}" for name, path in tools.items())
     print(*(f"{title:20}{text}" for title, text in lines.items()), sep="\n")
 

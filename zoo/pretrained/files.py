@@ -31,7 +31,7 @@ class Pretrained:
         if not isinstance(location, str | os.PathLike):
             raise TypeError(f"pretrained must be a folder or a name on the Hugging Face Hub, not {location!r}")
         if missing := [name for name in ("huggingface_hub", "safetensors", "tokenizers") if not find_spec(name)]:
-            raise ImportError(f"pretrained models need {', '.join(missing)}: pip install 'dl4jax[pretrained]'")
+            raise ImportError(f"pretrained models need {', '.join(missing)}: pip install '.[pretrained]' in a clone")
         self._location, self.folder = location, _folder(location, ["config.json"])
         if not (self.folder / "config.json").exists():
             raise self.error("has no config.json")

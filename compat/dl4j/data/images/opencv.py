@@ -18,7 +18,7 @@ def convert_colour(pixels: Pixels, code: int) -> Pixels:
     try:
         import cv2
     except ImportError as error:
-        raise ImportError(f"the colour conversion {code} needs OpenCV: pip install 'dl4jax[opencv]'") from error
+        raise ImportError(f"the colour conversion {code} needs OpenCV: pip install '.[opencv]' in a clone") from error
     try:
         return np.atleast_3d(cv2.cvtColor(np.ascontiguousarray(pixels), code))
     except cv2.error as error:
