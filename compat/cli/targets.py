@@ -81,8 +81,8 @@ def check_no_training_lost(folder: Path, model: "Model") -> None:
     """Refuse to put ``model`` in the place of a run, or of a checkpoint that is further on."""
     import numpy as np
 
+    from functional import load
     from functional.checkpoints.folder import Save, is_checkpoint
-    from functional.checkpoints.saving import load
 
     if not is_checkpoint(folder):
         return

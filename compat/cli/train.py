@@ -74,15 +74,15 @@ def train(
       dl4jax train conf.json --data flowers.csv --label species --scale standard --out run
       dl4jax train trainer_config.py --out run --resume
     """
-    from functional.parallel.processes import is_primary, join_processes
+    from functional import join_processes
+    from functional.parallel.processes import is_primary
 
     join_processes(cluster.coordinator, cluster.processes, cluster.process_index)
 
     import functional
     from compat.cli.data.jobs import Training, open_job
+    from functional import Checkpoints, device_mesh
     from functional.model.scaling import scalings_of
-    from functional.parallel.meshes import device_mesh
-    from functional.training.checkpointing import Checkpoints
 
     out = out or (source.model if resume and source.model.is_dir() else None)
     form = out and (format_for(out) or CHECKPOINT)
@@ -173,9 +173,9 @@ def _keeping(out: Path | None, model: "Model | None" = None) -> Iterator[None]:
 
 
 def _callbacks(patience: int | None, tensorboard: Path | None, *, silent: bool) -> list[Any]:
+    from functional import EarlyStopping
     from functional.training.callbacks import someone_is_watching
     from functional.training.history import format_figures
-    from functional.training.stopping import EarlyStopping
 
     def print_epoch(run: "Run") -> None:
         figures = format_figures(run.history.epochs[-1])
@@ -186,7 +186,7 @@ def _callbacks(patience: int | None, tensorboard: Path | None, *, silent: bool) 
     if patience is not None:
         callbacks.append(EarlyStopping(patience=patience))
     if tensorboard is not None:
-        from functional.tensorboard import TensorBoard
+        from functional import TensorBoard
 
         callbacks.append(TensorBoard(tensorboard))
     return callbacks

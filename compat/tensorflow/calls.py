@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from compat.tensorflow.tensors import check_shape
-from functional.core.layer import Context
+from functional import Context
 
 
 class Call:

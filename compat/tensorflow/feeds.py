@@ -9,7 +9,7 @@ import numpy as np
 from compat.common.errors import ConversionError
 from compat.tensorflow.programs import Step
 from compat.tensorflow.tensors import NUMERIC_TYPES, Tensor
-from functional.graph.ports import Input
+from functional import Input
 
 
 def with_feeds(

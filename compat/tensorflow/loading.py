@@ -20,12 +20,8 @@ from compat.tensorflow.procedures import Assigning
 from compat.tensorflow.programs import VALUE, State, Variable
 from compat.tensorflow.tensors import Array
 from compat.tensorflow.training import Training
-from functional.core.layer import Context, Variables
-from functional.core.numerics import Numerics
-from functional.core.static import Static
-from functional.graph import Graph
-from functional.model import Model, init
-from functional.model.procedures import Standard
+from functional import Context, Graph, Model, Numerics, Standard, Static, init
+from functional.core.layer import Variables
 from functional.optimizers import SGD
 
 Weights = Mapping[str, Any] | str | os.PathLike[str]

@@ -15,8 +15,7 @@ from compat.tensorflow.programs import State, Step, Variable
 from compat.tensorflow.tables import WRITES
 from compat.tensorflow.tensors import SMALL, Tensor, check_shape
 from compat.tensorflow.training import Training
-from functional.graph import Graph, Node
-from functional.graph.ports import Output
+from functional import Graph, Node, Output
 from functional.losses import Minimize
 
 # Operations that save, log or check, and so compute nothing that a model needs.

@@ -9,9 +9,8 @@ import optax
 from jax import Array
 
 from compat.tensorflow.programs import VALUE, Operation
-from functional.core.layer import Context, Variables
-from functional.core.static import Static
-from functional.graph import Graph
+from functional import Context, Graph, Static
+from functional.core.layer import Variables
 from functional.optimizers import Optimizer, Transformation, stateless
 from functional.schedules import Clock, Scalar, Schedule, value_at
 

@@ -6,9 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from compat.tensorflow.programs import VALUE
-from functional.core.static import Static
+from functional import Model, Static
 from functional.data.batch import Feed
-from functional.model import Model
 from functional.model.execution import run
 from functional.model.procedures import Procedure
 from functional.model.update import context_of, update

@@ -10,9 +10,7 @@ from jax import Array
 from compat.common.errors import ConversionError
 from compat.tensorflow.calls import Call, to_jax
 from compat.tensorflow.operations import OPERATIONS
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.core.signals import Signal, Spec
-from functional.core.static import Static
+from functional import Carry, Context, Forward, Inputs, Key, Layer, Params, Signal, Spec, Static
 
 VALUE = "value"
 """The name of a variable's array within its node."""

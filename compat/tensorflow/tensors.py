@@ -9,7 +9,7 @@ import numpy as np
 
 from compat.common.errors import ConversionError
 from compat.common.limits import enforce
-from functional.core.static import Static
+from functional import Static
 
 Array: TypeAlias = np.ndarray
 

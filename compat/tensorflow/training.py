@@ -15,7 +15,7 @@ from compat.tensorflow.procedures import Assignment
 from compat.tensorflow.programs import Operation, Step
 from compat.tensorflow.tables import WRITES, sparse_updates
 from compat.tensorflow.tensors import Array, Tensor, shortest
-from functional.core.layer import Context
+from functional import Context
 from functional.optimizers import Optimizer
 from functional.schedules import Scalar
 

@@ -14,11 +14,10 @@ from compat.dl4j.data.text.vectorizers import WordWeights
 from compat.dl4j.data.transform.steps import Transformation, TransformedSeries, TransformedTable
 from compat.dl4j.data.transform.tables import raw_cells
 from compat.verification.jvm import Pipeline
-from functional import Batch, Graph, Input, Model, Reader
+from functional import Batch, Examples, Graph, Input, Model, Reader
 from functional.data.images import is_image, list_files
 from functional.data.raw import Text, as_files, as_table
 from functional.data.series import Series, holds_series, series_files
-from functional.data.steps import Examples
 from functional.data.tables import Table
 from functional.data.texts import TextReader
 from functional.model.reading import is_raw

@@ -9,9 +9,7 @@ import numpy as np
 from jax import Array
 
 import functional
-from functional import Context, Graph, Input, Layer, Model, Node, Signal
-from functional.core.layer import Carry, Forward, Inputs, Params
-from functional.core.signals import fill_padding
+from functional import Carry, Context, Forward, Graph, Input, Inputs, Layer, Model, Node, Params, Signal, fill_padding
 from functional.initializers import Uniform
 from functional.layers import Embedding
 from functional.optimizers import Adam, Optimizer

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.core.scaling import Scaling
-from functional.data.image_files import Geometry, Images
+from functional import Images, Scaling
+from functional.data.image_files import Geometry
 from functional.data.images import read_image
 from functional.data.steps import Random
 from zoo.pretrained.files import Location, Pretrained, Weights

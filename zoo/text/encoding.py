@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from numpy.typing import ArrayLike
 
-from functional import Model
+from functional import Model, Reader
 from functional.data.raw import as_texts
-from functional.data.steps import Reader, warn
+from functional.data.steps import warn
 from functional.model.reading import is_trained
 from zoo.text.ids import DEFAULT_SIZE, UNKNOWN, HashedWords, Ids, Numbering
 from zoo.text.tokens import Text

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from functional import Batch, Graph
+from functional import Batch, Examples, Graph
 from functional.data.port_sizes import has_time
-from functional.data.steps import Examples, Random, Rows, pick
+from functional.data.steps import Random, Rows, pick
 from functional.data.texts import TextReader
 from zoo.text.tokens import Text, tokenize_all
 

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from functional import Batch, Graph
+from functional import Batch, Examples, Graph
 from functional.data.raw import as_texts
-from functional.data.steps import Examples, Random, Rows, padded, pick
+from functional.data.steps import Random, Rows, padded, pick
 from zoo.text.ids import RESERVED, Ids, Numbering, checked_ids, pad, tags_tokens, written_ids
 from zoo.text.tokens import Text
 

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from functional import Batch, Graph, register
+from functional import Batch, Examples, Graph, register
 from functional.data.port_sizes import label_width
 from functional.data.raw import as_texts
-from functional.data.steps import Examples, Random, Rows, Writer, pick, warn
+from functional.data.steps import Random, Rows, Writer, pick, warn
 from zoo.text.batches import teacher_forcing
 from zoo.text.ids import RESERVED, UNKNOWN, Numbering, pad, written_ids
 from zoo.text.tokens import Level, Text, tokenize, tokenize_all

@@ -11,9 +11,8 @@ from compat.cli.data import feeding
 from compat.cli.options import DataOptions, ModelOptions
 from compat.common.sources import SourceFile
 from compat.formats import format_of
-from functional import Evaluation, Model
+from functional import Evaluation, Model, load
 from functional.checkpoints.folder import is_checkpoint
-from functional.checkpoints.saving import load
 from functional.data.preparation import classes_of
 from functional.model.naming import inheriting
 

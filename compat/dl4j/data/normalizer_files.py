@@ -22,8 +22,7 @@ from compat.dl4j.data import normalizers
 from compat.dl4j.data.normalizers import ImagePreProcessingScaler
 from compat.dl4j.data.strategies import Normalizer, Side, Statistics, Strategy
 from compat.dl4j.data.streams import Place, reading, writing
-from functional import Graph, Scaling
-from functional.core.static import Static
+from functional import Graph, Scaling, Static
 from functional.data.preparation import Scalings
 from functional.graph.ports import Port
 

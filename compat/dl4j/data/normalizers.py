@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from compat.dl4j.data.strategies import Normalizer, Strategy
 from compat.dl4j.schema.releases import NEWEST, Release
-from functional.data.scaling import Scaling
+from functional import Scaling
 
 
 def _getter(side: int, which: int, what: str) -> object:

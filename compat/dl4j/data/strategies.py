@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from compat.dl4j.data.datasets import Examples
 from compat.dl4j.schema.releases import Release, release_named
-from functional.data.scaling import FeatureStatistics, Scaling
+from functional import Scaling
+from functional.data.scaling import FeatureStatistics
 
 Statistics = tuple[np.ndarray, np.ndarray]  # mean and deviation, or minimum and maximum; each [1, features]
 

@@ -9,7 +9,7 @@ from compat.common.errors import ConversionError
 from compat.common.limits import enforce
 from compat.dl4j.files.archives import Archive
 from compat.dl4j.schema.javalike import JavaList, JavaMap
-from functional.core.static import Static
+from functional import Static
 
 FOLDER = "objects/"
 

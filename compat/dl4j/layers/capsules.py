@@ -24,9 +24,8 @@ from compat.dl4j.parts.slots import Slot
 from compat.dl4j.schema.enums import ConvolutionMode
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
+from functional import Key, Params, Signal, Spec
 from functional.activations import Identity, LeakyReLU
-from functional.core.layer import Key, Params
-from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer
 from functional.layers import Conv
 

@@ -17,8 +17,7 @@ from compat.dl4j.parts.slots import Slot, bias
 from compat.dl4j.schema.enums import CNN3DFormat, RNNFormat
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import layers
-from functional.core.layer import Carry, Context, Forward, Inputs, Params
+from functional import Carry, Context, Forward, Inputs, Params, layers
 
 
 class ConvolutionLayer(WindowLayer, FeedForwardLayer, wrapper="convolution"):

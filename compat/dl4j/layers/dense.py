@@ -18,10 +18,8 @@ from compat.dl4j.parts.slots import Slot, bias, matrix, row
 from compat.dl4j.schema.enums import RNNFormat, is_channels_first
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import layers
+from functional import Carry, Context, Forward, Inputs, Key, Params, Signal, Spec, layers
 from functional.activations import Activation, Identity
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
-from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer
 from functional.layers.dense import Affine
 

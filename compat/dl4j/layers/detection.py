@@ -17,9 +17,8 @@ from compat.dl4j.schema.enums import CNN2DFormat
 from compat.dl4j.schema.json_arrays import array_to_json
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import Output, layers
+from functional import Output, Signal, layers
 from functional.activations import Activation, Identity, Softmax
-from functional.core.signals import Signal
 from functional.losses import Loss
 
 

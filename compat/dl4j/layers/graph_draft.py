@@ -12,8 +12,7 @@ from compat.common.errors import ConversionError
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.parts.weights import Fans, IWeightInit, WeightInitXavier
 from compat.dl4j.schema.releases import Release
-from functional import Graph, Input, Node, Output
-from functional.core.layer import Layer, Params
+from functional import Graph, Input, Layer, Node, Output, Params
 from functional.graph.shapes import infer_specs
 from functional.initializers import Constant, Initializer
 from functional.layers import StopGradient

@@ -9,8 +9,7 @@ from compat.common.errors import ConversionError
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
 from compat.dl4j.layers.preprocessors import CnnToFeedForwardPreProcessor, InputPreProcessor
 from compat.dl4j.schema.records import option
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal
 from functional.layers import Flatten
 from functional.layers.vertices import fitting_mask
 

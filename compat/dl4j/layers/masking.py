@@ -7,11 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from compat.dl4j.parts.outer_layers import Wrapper
-from functional import layers
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal, layers, masked
 from functional.activations import Tanh
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal, masked
 from functional.layers.recurrent import State
 
 

@@ -17,8 +17,7 @@ from compat.dl4j.parts.slots import Slot, row
 from compat.dl4j.schema.enums import CNN2DFormat
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import layers
-from functional.core.layer import Params
+from functional import Params, layers
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,8 @@ from compat.dl4j.layers.graph_draft import Edge, Wiring
 from compat.dl4j.parts.slots import Slot, row
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import Output, Share
+from functional import Key, Output, Params, Share, Signal, Spec
 from functional.activations import Activation
-from functional.core.layer import Key, Params
-from functional.core.signals import Signal, Spec
 from functional.initializers import Initializer
 from functional.losses import Loss
 

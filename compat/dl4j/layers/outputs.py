@@ -29,11 +29,9 @@ from compat.dl4j.parts.updaters import IUpdater, NoOp
 from compat.dl4j.schema.enums import CNN2DFormat, CNN3DFormat, RNNFormat
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import Output, Share, layers
+from functional import Key, Output, Params, Share, Signal, Spec, layers, masked
 from functional.activations import Activation, Identity
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Key, Params
-from functional.core.signals import Signal, Spec, masked
 from functional.losses import Loss
 
 

@@ -15,8 +15,7 @@ from compat.dl4j.layers.samediff import SameDiffLayer
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.parts.slots import Slot
 from compat.dl4j.schema.releases import Release
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params, derive_key
-from functional.core.signals import Spec
+from functional import Carry, Context, Forward, Inputs, Key, Params, Spec, derive_key
 from functional.initializers import Constant, Initializer
 
 Shapes = dict[str, tuple[int, ...]]

@@ -13,9 +13,8 @@ from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.schema.enums import CNN2DFormat, RNNFormat, is_channels_first
 from compat.dl4j.schema.records import Record, option
 from compat.dl4j.schema.releases import Release
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal
 from functional.layers import Flatten, Unflatten
 
 

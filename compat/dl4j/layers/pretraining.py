@@ -25,11 +25,9 @@ from compat.dl4j.schema.builders import Buildable
 from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import distributions
+from functional import Carry, Context, Forward, Inputs, Key, Params, Signal, distributions
 from functional.activations import Activation, Softmax
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
-from functional.core.signals import Signal
 from functional.initializers import Constant
 from functional.layers import autoencoders, boltzmann
 

@@ -22,10 +22,8 @@ from compat.dl4j.parts.weights import Distribution, IWeightInit, WeightInitDistr
 from compat.dl4j.schema.enums import RNNFormat, is_channels_first
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import layers
+from functional import Carry, Context, Forward, Inputs, Key, Params, Signal, Spec, layers
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
-from functional.core.signals import Signal, Spec
 from functional.initializers import Constant
 from functional.layers.recurrent import State
 

@@ -21,8 +21,7 @@ from compat.dl4j.parts.slots import Slot, bias
 from compat.dl4j.schema.enums import CNN2DFormat, ConvolutionMode
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Params
-from functional.core.signals import Signal, Spec
+from functional import Carry, Context, Forward, Inputs, Key, Params, Signal, Spec
 from functional.initializers import Initializer
 from functional.layers.attention import attention_weights, join_heads
 from functional.layers.convolution import Convolution

@@ -21,10 +21,8 @@ from compat.dl4j.schema.builders import Buildable
 from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import layers
+from functional import Carry, Context, Forward, Inputs, Params, Signal, fill_padding, layers
 from functional.core.gradients import root, with_gradient_of
-from functional.core.layer import Carry, Context, Forward, Inputs, Params
-from functional.core.signals import Signal, fill_padding
 from functional.layers.vertices import fitting_mask
 
 GRAPH = "org.deeplearning4j.nn.conf.graph"

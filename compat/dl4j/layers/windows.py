@@ -12,7 +12,7 @@ from compat.dl4j.parts.outer_layers import Composed
 from compat.dl4j.schema.enums import AlgoMode, CNN2DFormat, ConvolutionMode
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional.core.layer import Carry, Context, Forward, Inputs, Params
+from functional import Carry, Context, Forward, Inputs, Params
 
 GEOMETRY = ("kernelSize", "kernelSize stride", "kernelSize stride padding")
 

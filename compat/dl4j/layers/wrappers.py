@@ -19,9 +19,7 @@ from compat.dl4j.schema.enums import RNNFormat
 from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
-from functional import layers
-from functional.core.layer import Carry, Context, Forward, Inputs, Params
-from functional.core.signals import Signal
+from functional import Carry, Context, Forward, Inputs, Params, Signal, layers
 from functional.regularizers import Constraint
 
 

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from functional import Static
 from functional.core.layer import Variables
-from functional.core.static import Static
 
 _LBFGS_PAIRS = 4
 _SHRINK = 0.25

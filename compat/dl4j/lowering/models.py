@@ -28,8 +28,7 @@ from compat.dl4j.parts.updaters import Nesterovs, Sgd
 from compat.dl4j.schema.dialects import parse
 from compat.dl4j.schema.enums import DTYPES, BackpropType, ConvolutionMode, LearningRatePolicy
 from compat.dl4j.schema.releases import NEWEST, Release, release_named
-from functional import Graph, Input, Model, Numerics, Output, layers
-from functional.core.static import Static
+from functional import Graph, Input, Model, Numerics, Output, Static, layers
 from functional.data.labels import listed
 from functional.graph.shapes import init_variables
 from functional.model.update import overlay

@@ -13,9 +13,8 @@ from jax import Array
 from compat.dl4j.parts.early_updaters import Formula
 from compat.dl4j.parts.regularization import Decay
 from compat.dl4j.schema.records import Snapshot
-from functional import Graph
-from functional.core.layer import Params, Variables
-from functional.core.static import Static
+from functional import Graph, Params, Static
+from functional.core.layer import Variables
 from functional.optimizers import Optimizer, Transformation, stateless
 from functional.regularizers import Penalty
 from functional.schedules import Clock, value_at

@@ -13,7 +13,7 @@ from compat.dl4j.conf.configuration import NetworkConfiguration
 from compat.dl4j.lowering.line_search import LineSearch
 from compat.dl4j.lowering.optimizer import NetworkUpdater
 from compat.dl4j.schema.enums import BackpropType, OptimizationAlgorithm
-from functional import Graph, Model, Standard
+from functional import Graph, Model, Standard, Truncated
 from functional.core.layer import Variables
 from functional.data.batch import Feed
 from functional.graph.walking import layers_within
@@ -21,7 +21,6 @@ from functional.model.procedures import Procedure
 from functional.model.update import overlay
 from functional.optimizers import Transformation
 from functional.training.pretraining import OwnLoss, pretrainable, pretraining_model
-from functional.training.truncation import Truncated
 
 _SEARCHES = ("LINE_GRADIENT_DESCENT", "CONJUGATE_GRADIENT", "LBFGS")
 

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from compat.dl4j.conf.configuration import LayerVertex, MultiLayerConfiguration, NeuralNetConfiguration
 from compat.dl4j.networks.views import Gradient, Pair, Table, Vector, assign
 from compat.dl4j.parts.slots import Slot
-from functional.core.layer import Key
+from functional import Key
 from functional.core.programs import bounded_jit
-from functional.layers.autoencoders import Pretrainable, TiedWeights, VariationalAutoencoder
+from functional.layers import Pretrainable, VariationalAutoencoder
+from functional.layers.autoencoders import TiedWeights
 from functional.training.pretraining import pretrainable_within
 
 if TYPE_CHECKING:

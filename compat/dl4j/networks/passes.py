@@ -14,12 +14,12 @@ from compat.dl4j.networks.state import Holder
 from compat.dl4j.networks.views import Gradient, Pair
 from compat.dl4j.schema.enums import BackpropType
 from compat.dl4j.schema.javalike import JavaMap
-from functional import Batch, Context, Model, Node, Output, differentiation
-from functional.core.layer import Carry, Variables
+from functional import Batch, Carry, Context, Model, Node, Output, differentiation
+from functional.core.layer import Variables
 from functional.data.batch import as_batch
 from functional.differentiation import Gradients
 from functional.graph.walking import layers_within
-from functional.layers.recurrent import Recurrent
+from functional.layers import Recurrent
 from functional.model.inference import infer_from
 from functional.model.objective import total_penalty
 from functional.training.pretraining import pretrainable_within

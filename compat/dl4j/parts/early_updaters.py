@@ -7,7 +7,7 @@ from jax import Array
 
 from compat.dl4j.parts.updaters import AdaDelta, AdaGrad, Adam, IUpdater, Rate, RmsProp, State, Step
 from compat.dl4j.schema.releases import Release
-from functional.core.static import Static
+from functional import Static
 from functional.schedules import Clock
 
 _TINY = 1e-37

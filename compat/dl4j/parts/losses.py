@@ -15,10 +15,9 @@ from compat.dl4j.schema.javalike import JavaEnum
 from compat.dl4j.schema.json_arrays import array_to_json
 from compat.dl4j.schema.records import Snapshot, UnknownClassError, option
 from compat.dl4j.schema.releases import Release
-from functional import losses
+from functional import Signal, losses, masked
 from functional.activations import Activation, Softmax
 from functional.core.gradients import magnitude, root, with_gradient_of
-from functional.core.signals import Signal, masked
 
 _FLOOR = 1e-5
 

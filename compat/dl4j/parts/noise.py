@@ -11,10 +11,8 @@ from compat.dl4j.parts.outer_layers import Wrapper
 from compat.dl4j.parts.schedules import ISchedule, scheduled
 from compat.dl4j.parts.weights import Distribution, NormalDistribution
 from compat.dl4j.schema.records import Record, Snapshot, option
-from functional import layers
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal, layers
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal
 from functional.schedules import Clock, Scalar, Schedule, value_at
 
 

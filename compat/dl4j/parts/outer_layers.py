@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.core.signals import Spec
+from functional import Carry, Context, Forward, Inputs, Key, Layer, Params, Spec
 from functional.graph.structure import kind_name
 
 

@@ -10,7 +10,7 @@ from compat.dl4j.parts.schedules import Coefficient
 from compat.dl4j.parts.slots import Slot
 from compat.dl4j.schema.records import Record, Snapshot
 from compat.dl4j.schema.releases import Release
-from functional.core.layer import Params
+from functional import Params
 from functional.regularizers import Constraint, Penalty
 
 

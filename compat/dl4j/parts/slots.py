@@ -4,7 +4,7 @@ import math
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
-from functional.core.static import Static
+from functional import Static
 
 Arrays = dict[str, Any]
 

@@ -16,7 +16,7 @@ import numpy as np
 from compat.common.errors import ConversionError, located, warn
 from compat.dl4j.schema.javalike import JavaEnum, JavaList, JavaMap
 from compat.dl4j.schema.json_arrays import array_from_json
-from functional.core.static import Static
+from functional import Static
 
 UNSET: Any = object()
 

@@ -14,8 +14,7 @@ from compat.paddle.schema.attributes import ACTIVATIONS, Act, Extra, Name
 from compat.paddle.schema.declaration import Declaration, whole
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal, fill_padding, masked
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal, fill_padding, masked
 
 __all__ = ["cos_sim", "layer_math", "repeat_layer", "scaling_layer", "slope_intercept_layer"]
 

@@ -13,8 +13,8 @@ from compat.paddle.schema.attributes import Extra, Name
 from compat.paddle.schema.declaration import Declaration, listed, require_layer
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record
+from functional import Output
 from functional.activations import Identity
-from functional.graph.ports import Output
 from functional.layers import ElementWise
 
 __all__ = [

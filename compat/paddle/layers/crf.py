@@ -16,9 +16,8 @@ from compat.paddle.schema.attributes import Extra, Name, Param
 from compat.paddle.schema.declaration import Declaration, require_layer
 from compat.paddle.schema.draft import LayerOutput
 from compat.paddle.schema.network import Record
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal, fill_padding, masked
 from functional.activations import Activation
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal, fill_padding, masked
 from functional.layers.crf import best_path, log_partition, path_score
 
 __all__ = ["crf_decoding_layer", "crf_layer"]

@@ -11,7 +11,7 @@ from compat.paddle.schema.data_types import SequenceType
 from compat.paddle.schema.declaration import Declaration, Layers, listed, require_layer, whole
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record, unsupported
-from functional.core.layer import Layer, Params
+from functional import Layer, Params
 from functional.layers import Dense, ElementWise, Merge
 
 __all__ = ["addto_layer", "data_layer", "dropout_layer", "fc_layer", "maxid_layer"]

@@ -17,10 +17,10 @@ from compat.paddle.schema.attributes import Name, ParamAttr
 from compat.paddle.schema.declaration import listed, whole
 from compat.paddle.schema.draft import LayerOutput
 from compat.paddle.schema.network import unsupported
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params
-from functional.core.signals import Signal, Spec
+from functional import Carry, Context, Forward, Inputs, Key, Layer, Params, Signal, Spec
 from functional.generation import search
-from functional.layers.over_time import Memories, OverTime
+from functional.layers import OverTime
+from functional.layers.over_time import Memories
 
 __all__ = ["GeneratedInput", "beam_search"]
 

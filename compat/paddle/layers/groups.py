@@ -15,12 +15,9 @@ from compat.paddle.schema.attributes import Act, Name, Param, activation_name
 from compat.paddle.schema.declaration import Declaration, listed, require_layer, whole
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record, unsupported
+from functional import Graph, Input, Output, Params
 from functional.activations import Activation
-from functional.core.layer import Params
-from functional.graph import Graph
-from functional.graph.ports import Input, Output
-from functional.layers import Subset
-from functional.layers.over_time import Memory, OverTime
+from functional.layers import Memory, OverTime, Subset
 
 __all__ = ["StaticInput", "SubsequenceInput", "memory", "recurrent_group"]
 

@@ -24,8 +24,7 @@ from compat.paddle.schema.attributes import (
 from compat.paddle.schema.declaration import Declaration, listed, require_layer, whole
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record, unsupported
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Spec
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Spec
 from functional.layers import BatchNorm, Conv, Pad, Pool
 
 __all__ = ["batch_norm_layer", "img_cmrnorm_layer", "img_conv_layer", "img_pool_layer"]

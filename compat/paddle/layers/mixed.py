@@ -16,8 +16,7 @@ from compat.paddle.schema.attributes import Act, BiasAttr, Extra, Name, Param, P
 from compat.paddle.schema.declaration import Declaration, listed, require_layer, whole
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Link, Projection, Record, unsupported
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal, fill_padding, masked
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal, fill_padding, masked
 from functional.layers import Embedding, Merge, Subset
 from functional.layers.sequences import span
 

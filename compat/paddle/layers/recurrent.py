@@ -14,10 +14,10 @@ from compat.paddle.schema.attributes import Act, BiasAttr, Extra, Name, Param, a
 from compat.paddle.schema.declaration import Declaration, require_layer
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record
+from functional import Params
 from functional.activations import Activation, Tanh
-from functional.core.layer import Params
-from functional.layers import GRU, Subset
-from functional.layers.recurrent import Recurrent, State
+from functional.layers import GRU, Recurrent, Subset
+from functional.layers.recurrent import State
 
 __all__ = ["get_output_layer", "gru_step_layer", "grumemory", "lstm_step_layer", "lstmemory", "recurrent_layer"]
 

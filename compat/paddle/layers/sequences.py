@@ -12,8 +12,7 @@ from compat.paddle.schema.attributes import Act, AvgPooling, BiasAttr, Extra, Ma
 from compat.paddle.schema.declaration import Declaration
 from compat.paddle.schema.draft import LayerOutput, current
 from compat.paddle.schema.network import Record, unsupported
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal, fill_padding
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal, fill_padding
 from functional.layers import FirstStep, GlobalPool, LastStep, RepeatOverTime
 from functional.layers.sequences import presence
 

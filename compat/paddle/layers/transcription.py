@@ -15,9 +15,8 @@ from compat.paddle.schema.attributes import Extra, Name
 from compat.paddle.schema.declaration import Declaration, require_layer, whole
 from compat.paddle.schema.draft import LayerOutput
 from compat.paddle.schema.network import Record
-from functional import Carry, Context, Forward, Inputs, Layer, Output, Params, Signal
+from functional import Carry, Context, Forward, Inputs, Layer, Output, Params, Signal, fill_padding
 from functional.core.gradients import with_gradient_of
-from functional.core.signals import fill_padding
 from functional.layers import StopGradient
 
 __all__ = ["block_expand_layer", "ctc_layer", "warp_ctc_layer"]

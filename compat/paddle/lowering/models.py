@@ -20,9 +20,9 @@ from compat.paddle.parts.sparse import WIDE, RowByRow, SparseDense, SparseInput
 from compat.paddle.schema.data_types import DataType
 from compat.paddle.schema.network import Network, Parameter, unsupported
 from compat.paddle.schema.releases import RELEASES
-from functional import Graph, Input, Model, Node, Numerics, Output, Share
+from functional import Graph, Input, Model, Node, Numerics, Output, Share, Static
 from functional.activations import Identity
-from functional.core.static import Static, arguments_of
+from functional.core.static import arguments_of
 from functional.layers import Dense
 from functional.optimizers import Optimizer
 

@@ -12,10 +12,9 @@ from compat.paddle.parts.graph_draft import Use
 from compat.paddle.parts.optimizer import State
 from compat.paddle.schema.data_types import InputType
 from compat.paddle.schema.network import Parameter
+from functional import Model, Static
 from functional.core.layer import Variables
-from functional.core.static import Static
 from functional.initializers import Normal, Uniform
-from functional.model import Model
 from functional.model.update import overlay, trainable
 
 Values = dict[str, np.ndarray]

@@ -11,11 +11,8 @@ from compat.paddle.parts.stages import ActivateRows, Bias, ClipError, OnlyStep, 
 from compat.paddle.schema.data_types import InputType
 from compat.paddle.schema.network import Parameter, Record
 from compat.paddle.schema.releases import Release
+from functional import Layer, Node, Output, Static
 from functional.activations import Activation, Identity
-from functional.core.layer import Layer
-from functional.core.static import Static
-from functional.graph import Node
-from functional.graph.ports import Output
 from functional.layers import Activate, Dropout, Flatten, Unflatten
 from functional.layers.dense import Affine
 

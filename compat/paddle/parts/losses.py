@@ -7,10 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from compat.paddle.parts.activations import FlooredSoftmax
+from functional import Carry, Context, Forward, Inputs, Layer, Params, Signal, fill_padding, masked
 from functional.activations import Activation
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
-from functional.core.signals import Signal, fill_padding, masked
 from functional.losses import Loss
 
 

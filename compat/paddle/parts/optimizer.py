@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from functional import Context, Graph, Node, Params, Static
 from functional.core.gradients import with_gradient_of
-from functional.core.layer import Context, Params, Variables
-from functional.core.static import Static, require_choice
-from functional.graph import Graph, Node
+from functional.core.layer import Variables
+from functional.core.static import require_choice
 from functional.optimizers import Optimizer, Transformation
 from functional.regularizers import Penalty
 from functional.schedules import Clock, value_at

@@ -8,10 +8,22 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from functional import (
+    Carry,
+    Context,
+    Forward,
+    Inputs,
+    Key,
+    Layer,
+    Params,
+    Signal,
+    Static,
+    derive_key,
+    expand_mask,
+    fill_padding,
+    masked,
+)
 from functional.activations import Activation
-from functional.core.layer import Carry, Context, Forward, Inputs, Key, Layer, Params, derive_key
-from functional.core.signals import Signal, expand_mask, fill_padding, masked
-from functional.core.static import Static
 from functional.initializers import Initializer
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from functional.core.static import Static
+from functional import Static
 
 __all__ = [
     "DataType", "InputType", "SequenceType", "dense_array", "dense_slot", "dense_vector", "dense_vector_sequence",

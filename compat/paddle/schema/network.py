@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from compat.common.errors import ConversionError
-from functional.core.static import Static
+from functional import Static
 from functional.initializers import Constant, Initializer, Normal, Uniform
 
 if TYPE_CHECKING:

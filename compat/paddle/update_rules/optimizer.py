@@ -16,8 +16,8 @@ from compat.common.errors import warn
 from compat.paddle.lowering.storage import Slot
 from compat.paddle.update_rules.captured_values import Surroundings
 from compat.paddle.update_rules.tracing import Traced, UntraceableError
+from functional import Graph
 from functional.core.layer import Variables
-from functional.graph import Graph
 from functional.optimizers import Optimizer, Transformation
 
 Arrays = tuple[Any, ...]

@@ -16,7 +16,7 @@ from compat.paddle.lowering.storage import origin_of
 from compat.paddle.parts.optimizer import State
 from compat.paddle.parts.sparse import touched_rows
 from compat.paddle.schema.declaration import listed
-from functional import Model, Signal
+from functional import Model, Signal, device_mesh
 from functional.activations import Activation, Identity
 from functional.core.layer import Variables
 from functional.core.programs import bounded_jit
@@ -24,7 +24,7 @@ from functional.data.batch import read_batch
 from functional.model.execution import run
 from functional.model.objective import data_loss, loss_nodes
 from functional.model.update import apply_gradients, context_of, overlay, trainable_params
-from functional.parallel.meshes import AXIS, device_mesh
+from functional.parallel.meshes import AXIS
 
 Data = dict[str, Signal]
 Evaluators = tuple[tuple[Evaluator, tuple[str, ...]], ...]

@@ -16,13 +16,12 @@ from compat.dl4j.data.splits import PathLike
 from compat.dl4j.data.text.tokenizers import DefaultTokenizerFactory, Tokenization, tokenization_of
 from compat.dl4j.data.text.vectors import WordVectors, unit
 from compat.dl4j.schema.javalike import JavaEnum, JavaList, JavaMap
-from functional import Batch, Graph, Input
+from functional import Batch, Examples, Graph, Input, Static
 from functional.core.files import read_text
-from functional.core.static import Static
 from functional.data.labels import listed
 from functional.data.port_sizes import single_input
 from functional.data.raw import Text
-from functional.data.steps import Examples, Random, Rows, padded
+from functional.data.steps import Random, Rows, padded
 from functional.data.texts import TextReader
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from compat.dl4j.schema.javalike import JavaList
-from functional.core.static import Static
+from functional import Static
 
 _TOKEN = re.compile(r"[^ \t\n\r\f]+")
 _PUNCTUATION = re.compile(r"""[0-9.:,"'()\[\]|/?!;]+""")

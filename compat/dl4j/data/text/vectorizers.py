@@ -15,10 +15,9 @@ from compat.dl4j.data.splits import PathLike
 from compat.dl4j.data.text.tokenizers import DefaultTokenizerFactory, Tokenization, tokenization_of
 from compat.dl4j.data.text.vocabularies import VocabCache
 from compat.dl4j.schema.javalike import JavaList
-from functional import Batch, Graph
+from functional import Batch, Examples, Graph
 from functional.core.files import read_text
 from functional.data.raw import Text
-from functional.data.steps import Examples
 from functional.data.texts import TextReader
 
 

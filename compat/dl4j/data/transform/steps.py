@@ -16,14 +16,12 @@ from compat.dl4j.data.transform.frames import Absent, Column, Frame
 from compat.dl4j.data.transform.process import TransformProcess
 from compat.dl4j.data.transform.schema import CategoricalMetaData, Schema
 from compat.dl4j.data.transform.tables import read_raw_table, transformed
-from functional import Batch, Graph, Reader
-from functional.core.static import Static
+from functional import Batch, Examples, Graph, Reader, Static
 from functional.data.cells import looks_numeric, parse_number
 from functional.data.labels import Words, listed
 from functional.data.port_sizes import label_width, labelled_outputs, shaped, single_input
 from functional.data.raw import as_table
 from functional.data.series import Series, Steps
-from functional.data.steps import Examples
 from functional.data.tables import Table
 
 
