@@ -12,9 +12,11 @@ import numpy as np
 
 from compat.dl4j.layers.capsules import CapsuleLengths, IntoCapsules, Routing
 from compat.dl4j.layers.samediff import Attention, LocallyConnected
+from compat.dl4j.layers.wrappers import MaskedByValue
 from compat.dl4j.parts.outer_layers import Wrapper
 from functional import Signal, activations, layers
 from functional.core.gradients import with_gradient_of
+from functional.graph.walking import layers_within
 
 TRAINING = ("gradient", "trained.zip", "resumed_parameters")
 
@@ -95,3 +97,18 @@ def with_defects(case, model):
         for port in model.graph.outputs
     ]
     return model.replace(graph=replace(model.graph, nodes=tuple(map(spoil, model.graph.nodes)), outputs=tuple(outputs)))
+
+
+def takes_last_step_of_nothing(case, model):
+    """Whether a MaskZeroLayer masks a whole example before a LastTimeStep.
+
+    DL4J finds the step -1 for it. Later releases refuse that, and beta3 gives numbers that are not the example's.
+    """
+    for node in model.graph.nodes:
+        parts = list(layers_within(node))
+        values = [part.value for part in parts if isinstance(part, MaskedByValue)]
+        if values and node.inputs[0] in model.graph and any(isinstance(part, layers.LastStep) for part in parts):
+            x = model.predict(case.arrays("input"), mask=case.masks("input"), outputs=node.inputs[0])
+            if (x == values[-1]).all((1, 2)).any():
+                return True
+    return False
