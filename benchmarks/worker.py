@@ -10,6 +10,8 @@ import time
 
 from benchmarks.workloads import WORKLOADS, Setting
 
+_GLANCE, _MOST_GLANCES = 0.02, 50  # seconds; a thread that never rests is not waited for
+
 
 class Pacer:
     """The ``pause`` of a peer: ``pause(0)`` just before the first step, and then ``pause(steps just finished)``."""
@@ -27,7 +29,17 @@ class Pacer:
         self._seconds, self._steps, self._start = seconds, 0, time.perf_counter()
 
 
+def _come_to_rest():
+    """OpenMP's idle threads spin for 0.2 s, which would take a core from whoever is timed next."""
+    for _ in range(_MOST_GLANCES):
+        used = time.process_time()
+        time.sleep(_GLANCE)
+        if time.process_time() - used < _GLANCE / 10:
+            return
+
+
 def _exchange(answer):
+    _come_to_rest()
     print(answer, flush=True)
     return sys.stdin.readline() or sys.exit()
 
