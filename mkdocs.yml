@@ -47,7 +47,6 @@ nav:
           - reference/dl4j.md
           - reference/java.md
           - reference/dl4j-data.md
-          - reference/dl4j-zoo.md
           - reference/dl4j-calls.md
           - reference/verify.md
           - reference/differences.md
@@ -55,16 +54,12 @@ nav:
           - reference/tensorflow.md
       - Models and training:
           - reference/zoo.md
-          - reference/layers.md
-          - reference/raw-data.md
+          - reference/models.md
+          - reference/data.md
           - reference/training.md
-          - reference/training-tools.md
-          - reference/generation.md
           - reference/scaling.md
-          - reference/tensorboard.md
       - Files and commands:
           - reference/command-line.md
-          - reference/data.md
           - reference/checkpoints.md
           - reference/export.md
   - Internals:
