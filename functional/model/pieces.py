@@ -22,7 +22,7 @@ from functional.data.checks import BatchChecker
 from functional.graph import Graph
 from functional.graph.structure import port_of
 from functional.graph.walking import layers_within
-from functional.layers.flax import FlaxLayer
+from functional.layers import FlaxLayer, SpaceToBatch
 
 Arrays = tuple[Any, ...]
 
@@ -88,8 +88,8 @@ def _usual_shapes(graph: Graph, names: tuple[str, ...]) -> list[object]:
 def _keeps_examples_apart(graph: Graph, names: tuple[str, ...]) -> bool:
     def known(layer: Layer) -> bool:
         kind, axes = type(layer), (getattr(layer, "axis", -1), *(getattr(layer, "axes", None) or ()))
-        ours = kind.__module__.startswith("functional.layers.") and kind is not FlaxLayer
-        return bool(vars(kind).get("keeps_examples_apart", ours)) and 0 not in axes
+        ours = kind.__module__.startswith("functional.layers.") and kind not in (FlaxLayer, SpaceToBatch)
+        return bool(vars(kind).get("keeps_examples_apart", ours)) and all(axis == -1 or axis > 0 for axis in axes)
 
     needed = graph.ancestors(names)
     return all(known(layer) for node in graph.nodes if node.name in needed for layer in layers_within(node.layer))

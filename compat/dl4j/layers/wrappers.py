@@ -153,10 +153,9 @@ class LastTimeStep(BaseWrapperLayer, package=f"{LAYERS}.recurrent"):
 class EachStep(Wrapper):
     """``layer`` on every time step as a row of its own.
 
-    DL4J lists the rows by example but their mask by step, so a mask zeroes other rows than it was meant to.
+    DL4J lists the rows by example but their mask by step, so a mask zeroes other rows than it was meant to, and
+    an example's answer depends on its batch.
     """
-
-    keeps_examples_apart = True
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         ((x, mask),) = inputs

@@ -9,7 +9,7 @@ from scipy.special import softmax
 import functional
 from functional import Graph, Input
 from functional.activations import ReLU, Softmax
-from functional.layers import LSTM, Conv, Dense, Embedding, GlobalPool
+from functional.layers import LSTM, Conv, Dense, Embedding, GlobalPool, Merge, SpaceToBatch
 from functional.model import inference, pieces
 from tests.functional.tiny import compilations
 
@@ -77,3 +77,12 @@ def test_a_large_input_is_cut_by_its_widest_layer(rng, shapes_run, monkeypatch):
 def test_logits_are_refused_where_the_activation_is_inside_the_layer():
     with pytest.raises(ValueError, match="logits are not known"):
         functional.init(Graph.sequential(Input("x", (2,)), {"out": Dense(2, ReLU())})).predict([[1, 2]], logits=True)
+
+
+@pytest.mark.parametrize(("layer", "inputs"), [(SpaceToBatch((2, 1)), ("x",)), (Merge(-4), ("x", "x"))])
+def test_a_layer_that_makes_more_rows_gets_the_batch_as_it_is(rng, shapes_run, layer, inputs):
+    model = functional.init(
+        Graph((Input("x", (2, 2, 1)),), (functional.Node("y", layer, inputs),), functional.Output("y"))
+    )
+    assert len(model.predict(rng.normal(size=(3, 2, 2, 1)))) == 6
+    assert shapes_run == [(3, 2, 2, 1)]
