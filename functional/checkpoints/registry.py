@@ -137,6 +137,12 @@ def _importing(name: str) -> Iterator[None]:
             yield
 
 
+def import_packages() -> None:
+    """Import the installed packages that add to this one."""
+    for package in _packages().values():
+        importlib.import_module(package)
+
+
 @cache
 def import_modules(package: str) -> None:
     """Import every module of ``package`` that can be. A native library's file has no module's name."""

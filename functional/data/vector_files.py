@@ -1,4 +1,4 @@
-"""Files of word vectors: word2vec's, GloVe's, and the variants of those that Deeplearning4j writes."""
+"""Files of word vectors: word2vec's and GloVe's, in the variants that programs write."""
 
 import base64
 import codecs
@@ -8,15 +8,17 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.data import vector_models
-from functional.data.vector_models import Entry
+Entry = tuple[bytes, NDArray[np.float32]]
+Container = Callable[[IO[bytes], dict[str, Any]], Iterator[Entry]]
+CONTAINERS: dict[bytes, Container] = {}
+"""Other packages' readers of further kinds of file, by how those start. Each fills in the settings that it finds."""
 
 _LONGEST_LINE = 1 << 20
 _LONG_WORD = 48
@@ -83,18 +85,14 @@ def _entries(stream: IO[bytes], settings: dict[str, Any]) -> Iterator[Entry]:
     stream.seek(0)
     if head.startswith(b"\x1f\x8b"):
         yield from _entries(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), settings)
-    elif head.startswith(b"PK\x03\x04"):
-        yield from vector_models.zipped_entries(stream, settings, _table_entries)
-    elif re.fullmatch(rb'\{"[a-zA-Z":]{14}|eyJ[a-zA-Z0-9]{13}', head):
-        yield from vector_models.line_entries(stream, settings)
-    elif head.startswith(b"\xac\xed"):
-        raise ValueError("it is a serialised Java object; for FastText, give the .vec file that fastText wrote")
+    elif container := next((read for start, read in CONTAINERS.items() if re.match(start, head)), None):
+        yield from container(stream, settings)
     else:
-        yield from _table_entries(stream)
+        yield from table_entries(stream)
 
 
-def _table_entries(stream: IO[bytes]) -> Iterator[Entry]:
-    """Text or binary, with or without a first line of the count, the size and, from DL4J, the number of documents."""
+def table_entries(stream: IO[bytes]) -> Iterator[Entry]:
+    """Text or binary, with or without a first line of the count, the size and perhaps the number of documents."""
     first = stream.readline(_LONGEST_LINE).removeprefix(codecs.BOM_UTF8)
     start, second = stream.tell(), stream.readline(_LONGEST_LINE)
     lines = chain([second], iter(lambda: stream.readline(_LONGEST_LINE), b""))

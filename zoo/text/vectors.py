@@ -10,6 +10,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from functional.checkpoints.registry import import_packages
 from functional.data.vector_files import read_vector_file
 from zoo.text.ids import RESERVED, pad
 from zoo.text.tokens import Text, tokenize_all
@@ -90,4 +91,5 @@ def read_vectors(path: str | os.PathLike[str], *, limit: int | None = None) -> W
     It may be word2vec's (text or binary), GloVe's, or any that Deeplearning4j's ``WordVectorSerializer`` writes.
     ``limit`` reads only the first so many words, which in most files are the commonest.
     """
+    import_packages()  # a converter adds the files of its framework
     return WordVectors(*read_vector_file(path, limit)[:2])

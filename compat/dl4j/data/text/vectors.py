@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from compat.common.errors import ConversionError
 from compat.dl4j.data.streams import Place, reading, writing
+from compat.dl4j.data.text.vector_models import MODEL_FILES
 from compat.dl4j.data.text.vocabularies import VocabCache
 from compat.dl4j.schema.javalike import JavaList
-from functional.data.vector_files import read_vector_file
+from functional.data.vector_files import CONTAINERS, read_vector_file
 
 Vectors = NDArray[np.float32]
 
 _UNKNOWN = "UNK"
+CONTAINERS.update(MODEL_FILES)
 
 
 class WordVectors:
