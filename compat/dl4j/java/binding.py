@@ -5,7 +5,7 @@ from typing import Any
 
 from compat.dl4j.java.declarations import Class, Method, Unit, Variable, modifiers, parameters_of
 from compat.dl4j.java.given import ABSENT
-from compat.dl4j.java.objects import UNFIT
+from compat.dl4j.java.resolution import UNFIT
 from compat.dl4j.java.statements import Statements
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Array, Closure, Instance, Unknown

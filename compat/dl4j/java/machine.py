@@ -2,8 +2,8 @@
 
 The evaluator runs forwards, but passes over every loop and method until a configuration turns out to depend on it.
 What is passed over, or fails, leaves `Unknown` in all that it might have changed. The layers above this one are
-`Objects`, `Building`, `Transfers`, `Calls`, `Creation`, `Expressions`, `Statements`, `Binding`, `Idioms`
-and `Members`.
+`Resolution`, `Objects`, `Building`, `Transfers`, `UnknownCode`, `Calls`, `Creation`, `Expressions`, `Statements`,
+`Binding`, `Idioms` and `Members`.
 """
 
 import re

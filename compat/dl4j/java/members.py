@@ -9,15 +9,15 @@ from typing import Any, cast
 
 from compat.common.errors import ConversionError
 from compat.dl4j.java import library, natives, prelude
-from compat.dl4j.java.calls import ONLY_LOOKS
 from compat.dl4j.java.declarations import Class, Method
 from compat.dl4j.java.effects import effects_of
 from compat.dl4j.java.given import ABSENT, as_declared
 from compat.dl4j.java.heap import NATIVES
 from compat.dl4j.java.idioms import Idioms, beyond_java
 from compat.dl4j.java.machine import Running
-from compat.dl4j.java.objects import UNFIT
+from compat.dl4j.java.resolution import UNFIT
 from compat.dl4j.java.syntax import Node
+from compat.dl4j.java.unknown_code import ONLY_LOOKS
 from compat.dl4j.java.values import Cell, Closure, Instance, LibraryClass, Unknown, missing
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.schema.javalike import JavaEnum

@@ -1,7 +1,7 @@
 """The vertices of a ComputationGraph, other than the one that holds a layer."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import auto
 from typing import Any, ClassVar
 
@@ -14,12 +14,10 @@ from compat.common.errors import ConversionError
 from compat.dl4j.layers.base import Layer
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring, traced_type
 from compat.dl4j.layers.preprocessors import InputPreProcessor
-from compat.dl4j.layers.samediff import AttentionLayer
 from compat.dl4j.layers.wrappers import FrozenLayer
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.schema.builders import Buildable
 from compat.dl4j.schema.javalike import JavaEnum
-from compat.dl4j.schema.records import option
 from compat.dl4j.schema.releases import Release
 from functional import Carry, Context, Forward, Inputs, Params, Signal, fill_padding, layers
 from functional.core.gradients import root, with_gradient_of
@@ -374,69 +372,3 @@ class FrozenVertex(GraphVertex):
         stopped = [wiring.stop_gradient(f"{name}/{index}", x) for index, x in enumerate(inputs)]
         with wiring.freezing():
             return self.inner.lower(wiring, name, *stopped)
-
-
-class VertexAttention(AttentionLayer, abstract=True):
-    """An `AttentionVertex` seen as a layer."""
-
-    sizes: tuple[int, ...] = ()
-
-    def input_sizes(self) -> tuple[int, int, int]:
-        return self.sizes[0], self.sizes[1], self.sizes[2]
-
-
-class AttentionVertex(GraphVertex):
-    """Its inputs are queries, keys and values. It has a layer's settings, which `settings` holds."""
-
-    nInQueries: int = 0
-    nInKeys: int = 0
-    nInValues: int = 0
-    settings: Any = option(written=False)
-    arity = (3, 3)
-
-    _OWN: ClassVar[tuple[str, ...]] = ("ninqueries", "ninkeys", "ninvalues")
-
-    @property
-    def held_layer(self) -> AttentionLayer:
-        if self.settings is None:
-            self.settings = VertexAttention(nHeads=1)
-        self.settings.nIn, self.settings.sizes = self.nInQueries, (self.nInQueries, self.nInKeys, self.nInValues)
-        layer: AttentionLayer = self.settings
-        return layer
-
-    def on_nOut(self, size: int) -> None:
-        self.held_layer.nOut = size
-
-    def on_nHeads(self, count: int) -> None:
-        self.held_layer.nHeads = count
-
-    def on_headSize(self, size: int) -> None:
-        self.held_layer.headSize = size
-
-    def on_projectInput(self, project: bool) -> None:
-        self.held_layer.projectInput = project
-
-    def on_weightInit(self, scheme: object) -> None:
-        self.held_layer.weightInitFn = scheme
-
-    def read_fields(self, data: dict[str, Any]) -> None:
-        super().read_fields({key: value for key, value in data.items() if key.lower() in self._OWN})
-        skipped = (*self._OWN, "vertexparams", "datatype", "layername", "name", "pretrain")
-        self.held_layer.read_fields({key: value for key, value in data.items() if key.lower() not in skipped})
-
-    def to_json(self) -> dict[str, object]:
-        shared = {key: value for key, value in self.held_layer.to_json().items() if key not in ("nin", "sizes")}
-        return shared | super().to_json()
-
-    def accepts(self) -> Form:
-        return Form(3)
-
-    def infer(self, given: list[InputType], release: Release) -> InputType:
-        self.held_layer.validate()
-        return replace(given[0], sizes=(given[0].sizes[0], self.held_layer.nOut))
-
-    def lower(self, wiring: Wiring, name: str, *inputs: Edge) -> Edge:
-        layer = self.held_layer
-        layer.validate()
-        options = layer.training_options(wiring)
-        return wiring.add(name, layer.operation(wiring), *inputs, in_features=self.nInQueries, **options)

@@ -1,34 +1,9 @@
 """Paddle's layers. Each has the function that a config calls, the record that it leaves, and that record's lowering."""
 
-from compat.paddle.layers import (
-    arithmetic,
-    costs,
-    crf,
-    declared_only,
-    dense,
-    generation,
-    groups,
-    images,
-    mixed,
-    recurrent,
-    sequences,
-    transcription,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-_FAMILIES = (
-    arithmetic,
-    costs,
-    crf,
-    dense,
-    declared_only,
-    generation,
-    groups,
-    images,
-    mixed,
-    recurrent,
-    sequences,
-    transcription,
-)
+_FAMILIES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
 
-FUNCTIONS = {name: getattr(family, name) for family in _FAMILIES for name in family.__all__}
+FUNCTIONS = {name: getattr(family, name) for family in _FAMILIES for name in getattr(family, "__all__", ())}
 """Everything that the families offer to a config, by its v1 name."""
