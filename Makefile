@@ -54,10 +54,12 @@ bench-gpu: install
 conformance: install
 	$(BIN)/python -m tests.oracle.driver --release all record
 	$(BIN)/pytest --numprocesses 2 tests/oracle tests/compat/verification --live-dl4j
+	$(BIN)/pytest --live-dl4j tests/test_docs.py -k need_java
 
-# A few random networks against M2.1 itself, with the same needs.
+# A few random networks and the manual's commands against M2.1 itself, with the same needs.
 conformance-sample: install
-	$(BIN)/pytest --live-dl4j tests/oracle/test_live.py tests/compat/verification/test_live.py -k "a_few_random or recorded_reply"
+	$(BIN)/pytest --live-dl4j tests/oracle/test_live.py tests/compat/verification/test_live.py tests/test_docs.py \
+		-k "a_few_random or recorded_reply or need_java"
 
 lint: install
 	$(BIN)/ruff check .

@@ -7,10 +7,12 @@ hooks: [tools/manual.py]
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.tabs, navigation.footer, search.highlight]
+  features: [content.code.copy, navigation.tabs, navigation.sections, navigation.footer, search.highlight]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal}
+
+extra_css: [wide.css]
 
 markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences, toc: {permalink: true}]
 
@@ -26,7 +28,7 @@ plugins:
           options:
             extensions: [tools/docstrings.py]
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
-            heading_level: 2
+            docstring_section_style: list
             members_order: source
             merge_init_into_class: true
             separate_signature: true
