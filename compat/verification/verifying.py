@@ -125,7 +125,7 @@ def _try_drawn(result: Verification, trial: Trial, input_shape: InputShape) -> V
 
 
 def _try_given(result: Verification, trial: Trial, examples: Examples, raw: object) -> Verification:
-    model, whole = trial.model, examples.take(np.arange(examples.count), None)
+    model, whole = trial.model, examples.batch()
     trial = replace(trial, batch=_checked(model, whole))
     result = replace(result, against=f"DL4J {trial.java.version}, on {_counted(examples.count)}")
     if is_raw(model, raw) and not (isinstance(raw, Path) and _holds_arrays(raw)):

@@ -49,7 +49,7 @@ def with_labels(examples: Examples, labels: Labels, graph: Graph, classes: Mappi
         for port in ports
         if port.name in labels
     }
-    own = {} if len(encoded) == len(ports) else by_port(examples.take(np.arange(1), None).labels, ports)
+    own = {} if len(encoded) == len(ports) else by_port(examples.batch(1).labels, ports)
     copied = [port for port in ports if port.name not in encoded | own]
     for port in copied:
         if not reconstructs(graph, port):

@@ -55,7 +55,7 @@ def learn_scalings(model: Prepared, examples: Examples, kind: str, *, labels: bo
     ``kind`` is ``"pixels"``, ``"standard"`` or ``"min-max"``. Ids and classes are left alone, and a feature that
     never varies is only shifted.
     """
-    graph, first = model.graph, examples.take(np.arange(1), None)
+    graph, first = model.graph, examples.batch(1)
     ports = [port for port in graph.inputs if not port.ids and port.name in first.inputs]
     inputs = {port.name: PIXELS if kind == "pixels" else _learn(examples, kind, port, 0) for port in ports}
     outputs = {}

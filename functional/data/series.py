@@ -91,13 +91,14 @@ class Series(Reader):
             next(file.relative_to(x).as_posix() if x != file else x.name for x in roots if file.is_relative_to(x))
             for file in left
         ]
-        examples = replace(examples, names=names, kept=kept if len(kept) < len(files or given) else None)
+        examples = replace(examples, names=names).left_of(len(files or given), kept)
         if not (labelled and series and (outputs := labelled_outputs(graph))):
             return examples
         if series[0].labels is not None:
             return _labelled(examples, [steps.labels for steps in series], graph, outputs[0])
         if left and left[0].parent.name == "features" and (left[0].parents[1] / "labels").is_dir():
-            tables = (read_table(file.parents[1] / "labels" / file.name) for file in left)
+            paths = (file.parents[1] / "labels" / file.name for file in left)
+            tables = (read_table(path, separator=self.separator, decimal=self.decimal) for path in paths)
             return _labelled(examples, [_labels(table, range(table.width)) for table in tables], graph, outputs[0])
         return replace(examples, labels=Words.of_folders(left, roots) if left else None)
 
@@ -196,7 +197,7 @@ def _labelled(examples: Examples, labels: list[Any], graph: Graph, port: Output)
         labels[0].shape[1] == 1 and (width > 1 or port.classifies)
     )
     if is_class:
-        names = [own if isinstance(own, list) else [f"{number:g}" for number in own[:, 0]] for own in labels]
+        names = [own if isinstance(own, list) else [f"{number:.15g}" for number in own[:, 0]] for own in labels]
         if not has_time(graph, port) or max(map(len, names)) == 1:
             return replace(examples, labels=Words([own[-1] for own in names], place))
         if any(isinstance(own, list) for own in labels):

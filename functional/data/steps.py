@@ -42,7 +42,7 @@ class Examples:
         token_steps: For each text, the step at which each word starts, where a word may take several.
         names: What to call each example, such as its file.
         streamed: Whether the arrays are too large, or too random, to be made once for all the examples.
-        kept: After a filter, the indices of the raw rows that are left.
+        kept: After a filter, the indices of the raw rows that are left, of ``raw_count``.
         learnt: What was found out in reading, such as a table's columns. Training attaches it to the model.
         unpadded: Whether a batch may hold only sequences of one length.
     """
@@ -57,6 +57,7 @@ class Examples:
     kept: Sequence[int] | None = None
     learnt: tuple[Static, ...] = ()
     unpadded: bool = False
+    raw_count: int | None = None
 
     @classmethod
     def of(cls, arrays: Batch, **fields: Any) -> "Examples":
@@ -70,6 +71,14 @@ class Examples:
             return Batch(*jax.tree.map(lambda x: x[rows] if x.ndim else x, arrays))
 
         return cls(counts.pop(), take, **{"labels": labels} | fields)
+
+    def left_of(self, raw_count: int, kept: Sequence[int]) -> "Examples":
+        """These examples, as the rows ``kept`` that a filter left of so many."""
+        return replace(self, kept=kept, raw_count=raw_count) if len(kept) < raw_count else self
+
+    def batch(self, most: int | None = None) -> Batch:
+        """All the examples, or the first so many, without augmentation."""
+        return self.take(np.arange(self.count)[:most], None)
 
     def subset(self, rows: ArrayLike) -> "Examples":
         """The examples with these indices."""

@@ -35,6 +35,8 @@ class Request(NamedTuple):
         report = reports[self.output]
         if isinstance(self.metric, str):
             return float(getattr(report, self.metric))
+        if not (isinstance(report, Classification) or report.counted.all()):
+            raise ValueError(f"{self.name} takes whole rows, but the mask leaves out single values: name a metric")
         reads_scores = set([*inspect.signature(self.metric).parameters][1:2]) & set(_SCORES)
         if isinstance(report, Multilabel):
             return float(self.metric(report.given, report.chances if reads_scores else report.chosen))

@@ -147,7 +147,7 @@ def _as_ids(model: Model, given: Any, mask: Any, prompted: str | None = None) ->
     if mask is not None or (prompted and len(model.graph.inputs) > 1):
         raise ValueError("a mask goes with arrays, and the start of an encoder-decoder's answer is given as ids")
     examples = read_examples(model, given)
-    batch = examples.take(np.arange(examples.count), None)
+    batch = examples.batch()
     graph, absent = model.graph, np.ones((examples.count, 1), "int32")
     if all(port.ids and port.padding_id is not None for port in graph.inputs):  # so that few lengths are compiled
         whole = Batch({port.name: absent for port in graph.inputs} | batch.inputs, {}, batch.input_mask, {})

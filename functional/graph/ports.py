@@ -71,7 +71,11 @@ class Port(Static):
         if self.scaling is None:
             return value
         reverted: Array = self.scaling.revert(self.write(value)).astype(value.dtype)
-        return reverted.transpose(self.inner_shape(tuple(range(value.ndim))))
+        return self.inner(reverted)
+
+    def inner(self, value: Values) -> Values:
+        """The inverse of `write`."""
+        return value.transpose(self.inner_shape(tuple(range(value.ndim))))
 
     def write(self, value: Values) -> Values:
         """A channels-last array in the user's layout."""

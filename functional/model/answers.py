@@ -11,7 +11,7 @@ from functional.data.buckets import padding_is_harmless
 from functional.data.steps import Examples
 from functional.graph.ports import Port
 from functional.graph.structure import port_of
-from functional.model.reading import read_examples, reading_graph
+from functional.model.reading import is_raw, read_examples, reading_graph
 from functional.model.scaling import normalized
 
 if TYPE_CHECKING:
@@ -20,14 +20,21 @@ if TYPE_CHECKING:
 _BATCH_SIZE, _STREAMED_BATCH_SIZE = 256, 32
 
 
+def examples_for(model: "Model", inputs: object, mask: object, wanted: tuple[str, ...]) -> tuple["Model", Examples]:
+    """Those in arrays or in raw data, for the nodes ``wanted``; and the model, with the scaling that raw data needs."""
+    if not is_raw(model, inputs):
+        return model, Examples.of(model.checker(wanted).inputs(inputs, mask))
+    if mask is not None:
+        raise ValueError("a mask goes with arrays: raw data gets its own")
+    model = normalized(model)
+    return model, read_examples(model, inputs, wanted=wanted)
+
+
 def predict_raw(
     predict: Callable[..., Any], model: "Model", raw: object, mask: object, names: tuple[str, ...], size: int | None
 ) -> tuple[Any, ...]:
     """The values of the nodes ``names``, from a ``predict`` that takes arrays."""
-    if mask is not None:
-        raise ValueError("a mask goes with arrays: raw data gets its own")
-    model = normalized(model)
-    examples = read_examples(model, raw, wanted=names)
+    model, examples = examples_for(model, raw, mask, names)
 
     def run(batch: Batch) -> Any:
         arrays = predict(model, batch.inputs, mask=batch.input_mask, outputs=names)

@@ -17,12 +17,10 @@ from functional.data.preparation import classes_of
 from functional.data.steps import Examples
 from functional.graph import Graph
 from functional.graph.ports import Output
-from functional.model.answers import answer_each
+from functional.model.answers import answer_each, examples_for
 from functional.model.ensembles import count_members, unstack
 from functional.model.execution import run
 from functional.model.inference import predict
-from functional.model.reading import is_raw, read_examples
-from functional.model.scaling import normalized
 
 if TYPE_CHECKING:
     from functional.model import Model
@@ -39,13 +37,7 @@ def classify(
     if count_members(model):
         return [classify(each, inputs, mask=mask, output=output, batch_size=batch_size) for each in unstack(model)]
     port = _classifying_port(model, output)
-    wanted = _wanted(port)
-    if not is_raw(model, inputs):
-        examples = Examples.of(model.checker(wanted).inputs(inputs, mask))
-    elif mask is None:
-        examples = read_examples(model := normalized(model), inputs, wanted=wanted)
-    else:
-        raise ValueError("a mask goes with arrays: raw data gets its own")
+    model, examples = examples_for(model, inputs, mask, _wanted(port))
     scores = class_scores(model, port, examples, batch_size)
     steps = _real_steps(model.graph, examples, scores.shape[1]) if scores.ndim == 3 else None
     rows = scores if steps is None else [row[own] for row, own in zip(scores, steps, strict=True)]
@@ -82,7 +74,7 @@ def _scores(model: "Model", port: Output, batch: Batch) -> np.ndarray:
             path = np.asarray(_best_path(model.graph, model.numerics, port, model.params, model.statistics, longer))
         return path[:, : path.shape[1] - added.get(port.name, 0)]
     y: np.ndarray = predict(model, batch.inputs, mask=batch.input_mask, outputs=port.name)
-    return y[:, None] if y.ndim == 1 else y.transpose(port.inner_shape(tuple(range(y.ndim))))
+    return y[:, None] if y.ndim == 1 else port.inner(y)
 
 
 @partial(bounded_jit, static_argnums=(0, 1, 2))
@@ -104,7 +96,7 @@ def _real_steps(graph: Graph, examples: Examples, steps: int) -> Sequence[Any] |
         return [slice(length) for length in examples.lengths]
     if examples.streamed:
         return None
-    batch = examples.take(np.arange(examples.count), None)
+    batch = examples.batch()
     mask = list(read_batch(graph, batch._replace(labels={})).inputs.values())[-1].mask
     return list(np.asarray(mask) != 0) if mask is not None and mask.shape == (examples.count, steps) else None
 

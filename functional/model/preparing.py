@@ -46,7 +46,7 @@ def prepare(model: "Model", raw: Any, labels: Any = None) -> Batch:
     if is_raw(model, raw):
         warn_of_held_scaling(model, "this batch is unscaled")
     examples = read_examples(model, raw) if labels is None else labelled(model, Batch(raw, labels))[1]
-    whole = examples.take(np.arange(examples.count), None)
+    whole = examples.batch()
     ports = (model.graph.inputs, labelled_outputs(model.graph)) * 2
     fields = (by_port(field, among) for field, among in zip(whole, ports, strict=True))
     return Batch(*(
@@ -108,7 +108,7 @@ def as_arrays(model: "Model", data: Any) -> Any:
     if is_raw(model, batch.inputs):
         warn_of_held_scaling(model, "this batch is unscaled")
     examples = labelled(model, batch)[1]
-    return examples.take(np.arange(examples.count), None)
+    return examples.batch()
 
 
 def labelled(model: "Model", batch: Batch, *, learn: bool = False) -> tuple["Model", Examples]:
@@ -190,11 +190,13 @@ def _keeping(model: "Model", examples: Examples) -> "Model":
     port = model.graph.inputs[0]
     if examples.lengths is not None or size_of(port):
         return model
-    shape = np.shape(examples.take(np.arange(1), None).inputs.get(port.name))[1:]
+    shape = np.shape(examples.batch(1).inputs.get(port.name))[1:]
     return model.attach(replace(preparation_of(model), input_shape=shape)) if len(shape) > 2 else model
 
 
 def _kept(labels: Any, examples: Examples) -> Any:
+    if (count := len(labels.texts if isinstance(labels, Words) else labels)) != examples.raw_count:
+        raise ValueError(f"there are {examples.raw_count:,} examples before any is left out, but {count:,} labels")
     picked = pick(labels, np.asarray(examples.kept))
     return Lists(picked) if isinstance(labels, Lists) else picked
 
@@ -241,4 +243,4 @@ def _arrays_if_small(model: "Model", examples: Examples) -> Batch | Examples:
     """A few long sequences among short ones would make every batch long, so then each is padded by itself."""
     lengths = [0] if examples.lengths is None else examples.lengths
     uneven = max(lengths) > max(_SHORT, 4 * np.mean(lengths)) and padding_is_harmless(reading_graph(model))
-    return examples if examples.streamed or uneven else examples.take(np.arange(examples.count), None)
+    return examples if examples.streamed or uneven else examples.batch()

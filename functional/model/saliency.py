@@ -15,15 +15,13 @@ from functional.core.programs import bounded_jit
 from functional.core.signals import Signal, fill_padding
 from functional.data.batch import Batch, read_batch
 from functional.data.preparation import classes_of
-from functional.data.steps import Examples, Random
+from functional.data.steps import Random
 from functional.graph import Graph
 from functional.graph.execution import run
 from functional.graph.ports import Output
-from functional.model.answers import answer_each
+from functional.model.answers import answer_each, examples_for
 from functional.model.ensembles import count_members, unstack
 from functional.model.model import Model
-from functional.model.reading import is_raw, read_examples
-from functional.model.scaling import normalized
 
 Method = Literal["gradient", "product", "integrated"]
 
@@ -58,16 +56,9 @@ def saliency(
         each = (saliency(one, inputs, target=target, mask=mask, method=method) for one in unstack(model))
         return jax.tree.map(lambda *scores: np.stack(scores), *each)
     port = next(port for port in model.graph.outputs if port.predicted)
-    if not is_raw(model, inputs):
-        examples = Examples.of(model.checker((port.name,)).inputs(inputs, mask))
-    elif mask is None:
-        examples = read_examples(model := normalized(model), inputs, wanted=(port.name,))
-    else:
-        raise ValueError("a mask goes with arrays: raw data gets its own")
-    checker, targets = (
-        model.checker((port.name,)),
-        _targets(target, classes_of(model).get(port.name, ()), examples.count),
-    )
+    model, examples = examples_for(model, inputs, mask, (port.name,))
+    checker = model.checker((port.name,))
+    targets = _targets(target, classes_of(model).get(port.name, ()), examples.count)
     names = [each.name for each in model.graph.inputs if each.name in model.graph.ancestors([port.name])]
 
     def take(rows: np.ndarray, random: Random) -> Batch:

@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -103,3 +105,11 @@ def test_words_in_base_64_and_in_another_encoding(tmp_path):
     (tmp_path / "file").write_bytes("fine 0.1 0.2\ncafé 0.3 0.4\n".encode("latin-1"))
     with pytest.raises(ValueError, match=r"1 of the 2 words, such as b'caf\\xe9', are not UTF-8"):
         zoo.read_vectors(tmp_path / "file")
+
+
+@pytest.mark.slow
+def test_a_converters_file_opens_where_only_the_zoo_is_imported(tmp_path):
+    (path := tmp_path / "vectors.zip").write_bytes(recorded("Words")["words/binary.zip"])
+    program = f"import zoo; print(len(zoo.read_vectors({str(path)!r})))"
+    found = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert int(found.stdout) == len(zoo.read_vectors(path)) > 0

@@ -58,7 +58,7 @@ class CentreCrops(Images):
     def pixels(self, path: Path, geometry: Geometry, random: Random) -> NDArray[np.float32]:
         from PIL import Image
 
-        whole, (height, width, channels) = read_image(path, channels=geometry[2]), geometry
+        whole, (height, width, channels) = read_image(path, channels=geometry[2], bgr=self.blue_first), geometry
         rows, columns = height, width
         if self.share is not None:
             sides = zip((height, width), whole.shape, strict=False)

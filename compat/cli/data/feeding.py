@@ -82,7 +82,7 @@ def _has_large_features(model: Model, examples: Examples) -> bool:
     graph = model.graph
     if examples.streamed or any(scalings_of(graph)) or any(node.layer.id_limit() for node in graph.nodes):
         return False
-    inputs = examples.take(np.arange(min(examples.count, 1000)), None).inputs
+    inputs = examples.batch(1000).inputs
     return any(np.abs(array).max() > 100 for array in inputs.values())
 
 

@@ -19,7 +19,7 @@ Results = dict[str, Any]
 
 def results_for(model: Model, examples: Examples, names: list[str], batch_size: int | None) -> Results:
     """The values of the nodes ``names``; or, where the data is only the source of a model that writes, its ``text``."""
-    given = examples.take(np.arange(1), None).inputs
+    given = examples.batch(1).inputs
     absent = {port.name for port in model.graph.inputs if port.name not in given} & model.graph.ancestors(names)
     if not (absent and model.attachment(Writer)):
         return dict(zip(names, model.predict(examples, outputs=names, batch_size=batch_size), strict=True))
@@ -39,7 +39,7 @@ def as_dict(model: Model, results: Results, examples: Examples) -> dict[str, Any
     for index, (name, array) in enumerate(results.items()):
         prefix = f"{name}/" if index else ""
         found[f"{prefix}predictions"] = array
-        if (chosen := _chosen_classes(model, name, _channels_last(model, name, array), examples)) is not None:
+        if (chosen := _chosen_classes(model, name, port_of(model.graph, name).inner(array), examples)) is not None:
             found[f"{prefix}classes"] = chosen
     return found
 
@@ -48,7 +48,7 @@ def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[st
     """A header, and a row for each example or for each time step of each."""
     if _are_texts(results):
         return ["text"], ([text] for text in results["text"].tolist())
-    arrays = {name: _channels_last(model, name, array) for name, array in results.items()}
+    arrays = {name: port_of(model.graph, name).inner(array) for name, array in results.items()}
     arrays = {name: array[:, None] if array.ndim == 1 else array for name, array in arrays.items()}
     positions, *others = {array.shape[:-1] for array in arrays.values()}
     if others or len(positions) > 2:
@@ -70,10 +70,6 @@ def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[st
 
 def _are_texts(results: Results) -> bool:
     return any(array.dtype.kind == "U" for array in results.values())
-
-
-def _channels_last(model: Model, name: str, array: np.ndarray) -> np.ndarray:
-    return array.transpose(port_of(model.graph, name).inner_shape(tuple(range(array.ndim))))
 
 
 def _chosen_classes(model: Model, name: str, scores: np.ndarray, examples: Examples) -> np.ndarray | None:

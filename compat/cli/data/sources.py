@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,9 +53,10 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
     reader = model.attachment(Reader)
     if reader and not isinstance(reader, TextReader) and (options.ignore or (options.label and path.suffix != ".npz")):
         raise ValueError("the model's preparation says which columns it reads: --label and --ignore cannot change that")
-    if not reader and holds_series(path):
-        series = Series((), tuple(options.label or ()), tuple(options.ignore or ()), _separator(options))
-        model = model.attach(replace(series, decimal=options.decimal, header=options.header, sheet=options.sheet))
+    spelling = _spelling(options)
+    series = reader or (holds_series(path) and Series((), tuple(options.label or ()), tuple(options.ignore or ())))
+    if isinstance(series, Series):
+        model = model.attach(replace(series, **spelling))
     read = partial(read_examples, model, labelled=wanted is None, wanted=wanted, shapes=shapes)
     if path.is_dir() or is_image(path):
         return [partial(_read_part, read, folder, path) for folder in _folders(path)]
@@ -68,23 +70,17 @@ def read_parts(model: Model, data: str, options: DataOptions, wanted: list[str] 
     start = "" if is_binary or options.encoding else decode_text(file.head)
     if start[:1000].count("\0") > 2 or start.lstrip().startswith(("{", "[{", "[[", "<?xml", "%PDF")):
         raise ValueError(f"{file.name} seems to be {seems_to_be(file)}; data is read from tables, arrays and images")
-    spelt = (options.separator, options.decimal, options.header, options.sheet, options.label, options.ignore)
-    if reader and file.path and all(option is None for option in spelt):
+    if reader and file.path and not (spelling or options.label or options.ignore):
         return [partial(read, path)]
-    table = parse_table(
-        file.read(),
-        file.name,
-        separator=_separator(options),
-        decimal=options.decimal,
-        header=options.header,
-        encoding=options.encoding,
-        sheet=options.sheet,
-    )
+    table = parse_table(file.read(), file.name, encoding=options.encoding, **spelling)
     return [partial(read, Columns(table, options.label or (), options.ignore or ()))]
 
 
-def _separator(options: DataOptions) -> str | None:
-    return {"\\t": "\t", "tab": "\t", "space": " "}.get(options.separator or "", options.separator)
+def _spelling(options: DataOptions) -> dict[str, Any]:
+    """What the options say of how a table is written."""
+    separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(options.separator or "", options.separator)
+    given = {"separator": separator, "decimal": options.decimal, "header": options.header, "sheet": options.sheet}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _folders(path: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import optax
-from jax import Array, lax
+from jax import lax
 
 from compat.common.errors import ConversionError
 from compat.paddle.layers.images import geometry
@@ -18,6 +18,7 @@ from compat.paddle.schema.network import Record
 from functional import Carry, Context, Forward, Inputs, Layer, Output, Params, Signal, fill_padding
 from functional.core.gradients import with_gradient_of
 from functional.layers import StopGradient
+from functional.layers.sequences import presence
 
 __all__ = ["block_expand_layer", "ctc_layer", "warp_ctc_layer"]
 
@@ -132,7 +133,8 @@ class AlignmentCost(Layer):
     per_step: bool
 
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
-        x, (steps, length) = fill_padding(*inputs[0], 1), (_present(signal) for signal in inputs)
+        x = fill_padding(*inputs[0], 1)
+        steps, length = (presence(signal).astype(x.dtype) for signal in inputs)
         z = jnp.log(jnp.maximum(x, 1e-37)) if self.from_probabilities else x
         labels = inputs[1].value
         costs = optax.ctc_loss(z, 1 - steps, labels, 1 - length, blank_id=self.blank)
@@ -142,10 +144,6 @@ class AlignmentCost(Layer):
         costs = jnp.where(length.sum(1) + repeats > steps.sum(1), 0, costs)  # as in Paddle, where none aligns
         costs = with_gradient_of(costs, costs / jnp.maximum(steps.sum(1), 1)) if self.per_step else costs
         return Signal(costs[:, None]), statistics, carry
-
-
-def _present(x: Signal) -> Array:
-    return jnp.ones(x.value.shape[:2]) if x.mask is None else x.mask
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from functional import Graph, Input, Node, Output
 from functional.activations import Sigmoid, Softmax
 from functional.data.batch import read_batch
 from functional.data.preparation import classes_of
+from functional.data.series import Series
 from functional.layers import Dense, Merge
 from functional.losses import BinaryCrossEntropy, CrossEntropy, SquaredError
 from functional.model.step import check_batch
@@ -128,3 +129,11 @@ def test_a_model_trained_on_the_digits_reads_image_files_in_their_range():
     assert (len(train.inputs["x"]) + len(inputs_for(model, "digits")), train.inputs["x"].max()) == (1797, 1)
     Image.new("L", (16, 16), 51).save("grey.png")
     np.testing.assert_allclose(inputs_for(model, "grey.png"), np.full((1, 64), 0.2), rtol=1e-6)
+
+
+def test_spelling_options_reach_the_reader_of_series_that_a_model_holds(dl4jax, tmp_path):
+    graph = functional.Graph.sequential(functional.Input("x", (None, 2)), {"y": functional.layers.GlobalPool()})
+    functional.save(functional.init(graph).attach(Series()), tmp_path / "run")
+    (tmp_path / "series").mkdir()
+    (tmp_path / "series/0.csv").write_text("1,250;2,500\n")
+    assert dl4jax("predict run --data series --separator ; --decimal , --json").json["predictions"] == [[1.25, 2.5]]

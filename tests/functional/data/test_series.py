@@ -59,3 +59,17 @@ def test_series_that_do_not_fit(tmp_path):
     (write(tmp_path, ["u", "v"], slice(2)) / "b/9.csv").write_text("u,v\n1,2\n3,\n")
     with pytest.raises(ValueError, match=r"9.csv, row 3, column 2 \(v\): the cell is empty"):
         functional.prepare(model_of(pooled=True), tmp_path)
+
+
+def test_large_numbers_stay_different_classes():
+    frames = [pd.DataFrame({"a": [1.0], "b": [2.0], "label": [code]}) for code in (1000001, 1000002)]
+    assert labelled(model_of(pooled=True).attach(Series()), frames)[0].classes == ("1000001", "1000002")
+
+
+def test_files_of_labels_are_spelt_like_those_of_features(tmp_path):
+    for part, text in {"features": "1,250;2,500\n", "labels": "3,125\n"}.items():
+        (tmp_path / part).mkdir()
+        (tmp_path / part / "0.csv").write_text(text)
+    graph = Graph.sequential(Input("x", (None, 2)), {"y": layers.Dense(1)}, loss=losses.SquaredError())
+    batch = labelled(functional.init(graph).attach(Series(separator=";", decimal=",")), tmp_path)[1]
+    assert batch.labels["y"].tolist() == [[[3.125]]]

@@ -152,3 +152,11 @@ def test_written_sequences_are_compared_with_their_labels():
     found = evaluate(model.attach(functional.Decoding("target", 1, 7)), batch, metrics=asked)
     assert (found.word_error, found.sequence_error) == (2 / 9, 1 / 2)
     assert found.bleu == pytest.approx(100 * (8 / 10 * 5 / 8 * 3 / 6 * 2 / 4) ** 0.25)
+
+
+@pytest.mark.parametrize("loss", [SquaredError(), BinaryCrossEntropy()])
+def test_a_function_is_not_given_values_that_the_mask_leaves_out(loss):
+    model = functional.init(Graph.sequential(Input("x", (2,)), {"y": functional.layers.Dense(2)}, Sigmoid(), loss))
+    batch = Batch(np.eye(2), np.eye(2), label_mask=np.array([[1, 1], [1, 0]]))
+    with pytest.raises(ValueError, match="mean_absolute_error takes whole rows"):
+        evaluate(model, batch, metrics=metrics.mean_absolute_error)

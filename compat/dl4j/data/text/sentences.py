@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import auto
 from functools import cached_property
 from typing import Any, Self
@@ -96,7 +96,8 @@ class Sentences(TextReader):
         warn(
             f"as by DL4J's iterator, texts are left out if none of their words has a vector. From 0, they are: {empty}"
         )
-        return replace(examples, kept=range(examples.count)).subset(np.flatnonzero(lengths))
+        kept = np.flatnonzero(lengths).tolist()
+        return examples.subset(kept).left_of(examples.count, kept)
 
     def __str__(self) -> str:
         return f"Texts become vectors of size {self.vectors.vectorSize()}, as by DL4J's CnnSentenceDataSetIterator"

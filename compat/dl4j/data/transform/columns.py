@@ -10,6 +10,7 @@ from compat.dl4j.data.transform.cells import PACKAGE, Cell, Writable, to_int, to
 from compat.dl4j.data.transform.frames import Column, ColumnTransform, Frame, Transform
 from compat.dl4j.data.transform.schema import CategoricalMetaData, ColumnMetaData, ColumnType, IntegerMetaData
 from compat.dl4j.schema.javalike import JavaEnum
+from functional.data.labels import listed
 
 State = TypeVar("State", bound=Hashable)
 Value = TypeVar("Value")
@@ -165,8 +166,7 @@ class FirstDigitTransform(Transform, package=_CATEGORICAL):
 def look_up(known: Mapping[State, Value], state: State) -> Value:
     """What ``known`` has for the category ``state``."""
     if state not in known:
-        shown = ", ".join(map(repr, list(known)[:12])) + ", ..." * (len(known) > 12)
-        raise ValueError(f"{state!r} is not one of the categories {shown}")
+        raise ValueError(f"{state!r} is not one of the categories {listed(list(map(repr, known)))}")
     return known[state]
 
 

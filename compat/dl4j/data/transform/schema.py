@@ -21,6 +21,7 @@ from compat.dl4j.data.transform.cells import (
 from compat.dl4j.schema.dialects import parse, to_yaml
 from compat.dl4j.schema.javalike import JavaEnum, JavaList
 from compat.dl4j.schema.records import option
+from functional.data.labels import listed
 
 
 class ColumnType(JavaEnum):
@@ -270,7 +271,7 @@ class SequenceSchema(Schema):
 def index_of(name: str, names: list[str]) -> int:
     """The place of the column ``name``."""
     if name not in names:
-        raise ConversionError(f"there is no column {name!r} among {', '.join(names[:20])}{', ...' * (len(names) > 20)}")
+        raise ConversionError(f"there is no column {name!r} among {listed(names, 20)}")
     return names.index(name)
 
 

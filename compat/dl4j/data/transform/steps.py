@@ -129,7 +129,7 @@ class TransformedTable(Reader):
         given: object = _for_output(labels, frame, graph) if isinstance(labels, np.ndarray) else None
         if isinstance(labels, list):
             given = Words(labels, lambda row: frame.place(frame.rows[row]))
-        return Examples.of(Batch(shaped(features, port)), labels=given, kept=frame.rows if dropped else None)
+        return Examples.of(Batch(shaped(features, port)), labels=given).left_of(len(table.rows), frame.rows)
 
     def __str__(self) -> str:
         columns = self.transformation.process.initialSchema.getColumnNames()

@@ -146,6 +146,17 @@ class Constructs(Trees):
             node.adopt(self.java(raw, "new T()", T="NeuralNetConfiguration.Builder"))
         return node
 
+    # Nodes that both grammars have
+
+    def _block(self, raw: Raw) -> Node:
+        return self.block(raw, self.items(named(raw)))
+
+    def _throw_expression(self, raw: Raw) -> Node:
+        return self.make("throw_statement", raw)
+
+    def _character_literal(self, raw: Raw) -> Node:
+        return self.leaf(raw, kind="character_literal")
+
     # Statements
 
     def block(self, at: Raw, items: Sequence[Item]) -> Node:

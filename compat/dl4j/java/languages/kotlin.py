@@ -163,9 +163,6 @@ class Kotlin(KotlinExpressions):
 
     # Statements
 
-    def _block(self, raw: Raw) -> Node:
-        return self.block(raw, self.items(named(raw)))
-
     def _labelled(self, raw: Raw, loop: Node) -> Node:
         label = first(raw, "label")
         return self.make("labeled_statement", raw, self.leaf(label, self.written(label)[:-1]), loop) if label else loop
@@ -215,9 +212,6 @@ class Kotlin(KotlinExpressions):
         handlers = [self.value(named(each)[-1]) for each in named(raw, "catch_block")]
         last = first(first(raw, "finally_block"), "block")
         return self.attempt(raw, self.value(named(raw)[0]), handlers, last and self.value(last))
-
-    def _throw_expression(self, raw: Raw) -> Node:
-        return self.make("throw_statement", raw)
 
     def _return_expression(self, raw: Raw) -> Node:
         label = raw.child_by_field_name("label")

@@ -89,9 +89,6 @@ class KotlinExpressions(Classes):
     def _float_literal(self, raw: Raw) -> Node:
         return self.number(raw, is_integer=False)
 
-    def _character_literal(self, raw: Raw) -> Node:
-        return self.leaf(raw, kind="character_literal")
-
     def _string_literal(self, raw: Raw) -> Node:
         is_raw, parts = raw.type != "string_literal", list[str | Node]()
         quotes = 3 if is_raw else 1

@@ -116,10 +116,7 @@ class Scala(ScalaExpressions):
 
     # Statements
 
-    def _block(self, raw: Raw) -> Node:
-        return self.block(raw, self.items(named(raw)))
-
-    _indented_block = _block
+    _indented_block = ScalaExpressions._block
 
     def _if_expression(self, raw: Raw) -> Node:
         other = raw.child_by_field_name("alternative")
@@ -158,9 +155,6 @@ class Scala(ScalaExpressions):
         handlers = [self.case_body(each) for each in clauses]
         last = first(first(raw, "finally_clause"))
         return self.attempt(raw, self.value(field(raw, "body")), handlers, last and self.value(last))
-
-    def _throw_expression(self, raw: Raw) -> Node:
-        return self.make("throw_statement", raw)
 
     def _return_expression(self, raw: Raw) -> Node:
         return self.make("return_statement", raw, *map(self.value, named(raw)))

@@ -73,9 +73,6 @@ class ScalaExpressions(Classes):
     def _floating_point_literal(self, raw: Raw) -> Node:
         return self.number(raw, is_integer=False)
 
-    def _character_literal(self, raw: Raw) -> Node:
-        return self.leaf(raw, kind="character_literal")
-
     def _string(self, raw: Raw) -> Node:
         quotes = 3 if self.written(raw).startswith('"""') else 1
         start, parts = raw.start_byte + quotes, list[str | Node]()

@@ -269,3 +269,16 @@ def test_the_schema_says_what_is_a_header_an_empty_column_or_a_blank(text, featu
     model = compat.load(conf.toJson().encode(), prepare=process.removeColumns("n").build())
     (tmp_path / "raw.csv").write_text(text)
     assert functional.prepare(model, tmp_path / "raw.csv").inputs.tolist() == features
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], ["label", "a", "b", "a"]])
+def test_labels_are_counted_against_the_rows_before_a_filter(labels):
+    schema = dl4j.Schema.Builder().addColumnsDouble("x", "y").build()
+    process = dl4j.TransformProcess.Builder(schema).filter(dl4j.DoubleColumnCondition("x", "LessThan", 0.0)).build()
+    layer = dl4j.OutputLayer.Builder().nIn(2).nOut(2).activation("softmax").build()
+    conf = dl4j.NeuralNetConfiguration.Builder().list().layer(layer).build()
+    model = compat.load(conf.toJson().encode(), prepare=process, classes=["a", "b"])
+    rows = {"x": [1.0, -1.0, 2.0], "y": [0.0, 0.0, 0.0]}
+    assert functional.prepare(model, rows, ["b", "b", "a"]).labels.tolist() == [1, 0]
+    with pytest.raises(ValueError, match=f"3 examples before any is left out, but {len(labels)} labels"):
+        functional.prepare(model, rows, labels)
