@@ -9,6 +9,7 @@ from compat.dl4j.java import library
 from compat.dl4j.java.arithmetic import NUMBERS, is_number, promoted
 from compat.dl4j.java.binding import Binding
 from compat.dl4j.java.given import ABSENT, as_declared
+from compat.dl4j.java.prelude import adds_several
 from compat.dl4j.java.syntax import Node
 from compat.dl4j.java.values import Array, Cell, Closure, Instance, LibraryClass, Unknown, fault, missing
 
@@ -118,7 +119,7 @@ class Idioms(Binding):
     def _operate(self, symbol: str, left: object, right: object, node: Node) -> object:
         if symbol == "+" and isinstance(left, list):
             return self.dispatch(
-                LibraryClass("$"), "joined" if isinstance(right, list) else "appended", [left, right], node
+                LibraryClass("$"), "joined" if adds_several(left, right) else "appended", [left, right], node
             )
         if symbol in ("==", "!=") and all(isinstance(each, list | tuple | dict) for each in (left, right)):
             return fault(node, "a comparison of collections cannot be followed")

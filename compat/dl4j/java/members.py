@@ -178,10 +178,9 @@ class Members(Idioms):
         if isinstance(receiver, Class) and "object" in receiver.modifiers and len(self.lineage(receiver)) > 1:
             receiver = self.detached_instance(receiver)
         if name in ("plusAssign", "append") and isinstance(receiver, list | dict) and len(arguments) == 1:
-            is_table, is_several = (
-                isinstance(receiver, dict),
-                isinstance(arguments[0], list) and self.language == "Kotlin",
-            )
+            is_table = isinstance(receiver, dict)
+            is_several = isinstance(receiver, list) and prelude.adds_several(receiver, arguments[0])
+            is_several &= self.language == "Kotlin"
             if not isinstance(receiver, library.StringBuilder) and (isinstance(arguments[0], tuple) or not is_table):
                 name, arguments = (
                     ("put", list(arguments[0])) if is_table else ("addAll" if is_several else "add", arguments)

@@ -1,4 +1,4 @@
-"""The parts of Kotlin's and Scala's libraries that configuration code uses. None of these changes its receiver."""
+"""The parts of Kotlin's and Scala's libraries that configuration code uses."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -21,8 +21,24 @@ class Range(Array):
         self.first, self.last, self.step, self.includes_last = first, last, step, includes_last
 
     def by(self, step: int) -> "Range":
-        """Kotlin's steps are positive even on the way down."""
-        return Range(self.first, self.last, step * self.step, includes_last=self.includes_last)
+        return Range(self.first, self.last, step, includes_last=self.includes_last)
+
+
+def adds_several(items: list[Any], more: object) -> bool:
+    """Whether Kotlin's ``items + more`` adds the items of ``more``. To a list of lists, a list is one item."""
+
+    def holds_lists(each: list[Any]) -> bool:
+        return getattr(each, "element", "").endswith(("[]", "List")) or any(isinstance(x, list) for x in each)
+
+    return isinstance(more, list) and (holds_lists(more) or not holds_lists(items))
+
+
+def _remove(items: list[Any], item: object) -> bool:
+    """Kotlin's takes an item where Java's takes an index."""
+    places = [index for index, each in enumerate(items) if same(each, item)]
+    if places:
+        del items[places[0]]
+    return bool(places)
 
 
 def _map_of(*pairs: Entry, keeps_order: bool = True) -> Map:
@@ -59,6 +75,7 @@ FUNCTIONS: Functions = {
     "through": lambda first, last: Range(first, last, 1, includes_last=True),
     "downTo": lambda first, last: Range(first, last, -1, includes_last=True),
     "by": Range.by,
+    "step": lambda numbers, step: numbers.by(step if numbers.step > 0 else -step),
     "within": lambda item, items: item in items if isinstance(items, str) else any(same(item, x) for x in items),
     "withIndex": lambda items: Array(map(Entry, enumerate(items))),
     "prepended": lambda item, items: _like(items, [item, *items]),
@@ -91,7 +108,7 @@ _METHODS: dict[type, Functions] = {
             "take": lambda items, count: _like(items, items[: max(count, 0)]),
             "drop": lambda items, count: _like(items, items[max(count, 0) :]),
             "dropLast dropRight": lambda items, count: _like(items, items[: max(len(items) - max(count, 0), 0)]),
-            "reversed reversedArray asReversed": lambda items: _like(items, reversed(items)),
+            "reversed reversedArray": lambda items: _like(items, reversed(items)),
             "toList toMutableList toSeq toVector toBuffer toArray asList asJava asScala": lambda x: _like(x, x),
             "toTypedArray toIntArray toLongArray toFloatArray toDoubleArray": lambda items: _like(items, items),
             "toMap": lambda pairs: _map_of(*pairs, keeps_order=False),
@@ -131,13 +148,16 @@ _METHODS: dict[type, Functions] = {
         ),
     ),
 }
-_ONLY_IN_SCALA: dict[type, Functions] = {
-    list: {"reverse": _METHODS[list]["reversed"]},
-    dict: {"get": lambda table, key: Array([table[key]] if key in table else [])},
+_ONLY_IN: dict[str, dict[type, Functions]] = {
+    "Kotlin": {list: {"remove": _remove}},
+    "Scala": {
+        list: {"reverse": _METHODS[list]["reversed"]},
+        dict: {"get": lambda table, key: Array([table[key]] if key in table else [])},
+    },
 }
 
 
 def method_of(value: object, name: str, language: str) -> Callable[..., Any] | None:
     """The function for ``value.name(...)``, which takes ``value`` first."""
-    tables = [*(_ONLY_IN_SCALA.items() if language == "Scala" else ()), *_METHODS.items()]
+    tables = [*_ONLY_IN[language].items(), *_METHODS.items()]
     return next((table[name] for kind, table in tables if isinstance(value, kind) and name in table), None)

@@ -12,7 +12,7 @@ Pattern = str | list["Pattern"]
 
 _BODIES = ("block", "indented_block", "lambda_literal", "class_body", "enum_class_body", "template_body", "case_block")
 _CASTS = {f"to{name}": name.lower() for name in ("Int", "Long", "Short", "Float", "Double")}
-_RANGES = {"until": "until", "..<": "until", "..": "through", "downTo": "downTo", "step": "by", "by": "by"}
+_RANGES = {"until": "until", "..<": "until", "..": "through", "downTo": "downTo", "step": "step", "by": "by"}
 _LISTS = re.compile(
     r"(mutableL|arrayL|l)istOf|(\w+A|a)rrayOf|empty(List|Array)"
     r"|(mutable\.|immutable\.)?(Array|List|Seq|IndexedSeq|Vector|ListBuffer|ArrayBuffer|Buffer|Some)(\.empty)?"

@@ -149,3 +149,19 @@ def test_a_network_in_an_enum_s_constant():
     made = script("kt", "val n = 5").replace("fun main", "override fun make").removesuffix("\n}")
     text = f"enum class Kind {{\nDEEP {{\n{made}.let(::MultiLayerNetwork).apply {{ init() }}\n}}\n}};\n}}"
     assert read(text, "kt").confs[0].layer.nOut == 5
+
+
+@pytest.mark.parametrize(
+    ("suffix", "statements", "expected"),
+    [
+        ("kt", "val n = ((0..12 step 2) step 3).count()", 5),
+        ("kt", "val n = ((12 downTo 0 step 2) step 3).count()", 5),
+        ("scala", "val n = ((12 to 0 by -2) by -3).size", 5),
+        ("kt", "val l = mutableListOf<IntArray>(); l += intArrayOf(3, 4, 5); val n = l.size", 1),
+        ("kt", "var l = listOf(listOf(1)); l += listOf(3, 4); l += listOf(listOf(5), listOf(6)); val n = l.size", 4),
+        ("kt", "val l = mutableListOf(1); l += listOf(3, 4); val n = l.size", 3),
+        ("kt", "val l = mutableListOf(5, 1, 0); l.remove(0); l.remove(9); val n = l[0] + l.size", 7),
+    ],
+)
+def test_ranges_and_lists_mean_what_they_do_in_their_language(suffix, statements, expected):
+    assert width(suffix, statements) == expected
