@@ -39,7 +39,7 @@ def classify(
     port = _classifying_port(model, output)
     model, examples = examples_for(model, inputs, mask, _wanted(port))
     scores = class_scores(model, port, examples, batch_size)
-    steps = _real_steps(model.graph, examples, scores.shape[1]) if scores.ndim == 3 else None
+    steps = _real_steps(model.graph, examples, scores) if scores.ndim == 3 else None
     rows = scores if steps is None else [row[own] for row, own in zip(scores, steps, strict=True)]
     if np.isnan(scores).any() and (wrong := [index for index, row in enumerate(rows) if np.isnan(row).any()]):
         raise ValueError(f"the scores of example {wrong[0]} are NaN: look for a missing value in its inputs")
@@ -88,17 +88,19 @@ def _best_path(
     return jax.nn.one_hot(port.loss.decode(*z, *extras), z.value.shape[-1]) + 0 * z.value  # NaN stays NaN
 
 
-def _real_steps(graph: Graph, examples: Examples, steps: int) -> Sequence[Any] | None:
+def _real_steps(graph: Graph, examples: Examples, scores: np.ndarray) -> Sequence[Any] | None:
     """For each example, the steps of the output that are no padding, if it has the steps of the input."""
     if examples.token_steps is not None:
         return [list(own) for own in examples.token_steps]
+    if examples.lengths is not None and max(examples.lengths) > scores.shape[1]:  # zeros fill up the shorter outputs
+        return [example.any(-1) for example in scores]
     if examples.lengths is not None:
         return [slice(length) for length in examples.lengths]
     if examples.streamed:
         return None
     batch = examples.batch()
     mask = list(read_batch(graph, batch._replace(labels={})).inputs.values())[-1].mask
-    return list(np.asarray(mask) != 0) if mask is not None and mask.shape == (examples.count, steps) else None
+    return list(np.asarray(mask) != 0) if mask is not None and mask.shape == scores.shape[:2] else None
 
 
 def _present(scores: np.ndarray, names: tuple[str, ...]) -> list[Any]:

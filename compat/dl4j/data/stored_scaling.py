@@ -4,7 +4,7 @@ import numpy as np
 
 from compat.dl4j.data.normalizer_files import StoredNormalizer
 from compat.dl4j.data.normalizers import ImagePreProcessingScaler, MultiNormalizerHybrid, NormalizerStandardize
-from compat.dl4j.data.strategies import Normalizer, Strategy
+from compat.dl4j.data.strategies import ABOVE_FLOOR, Normalizer, Strategy
 from functional import Images, Model, Reader, Scaling
 from functional.data.preparation import Preparation, preparation_of
 from functional.data.scaling import PIXELS
@@ -41,13 +41,14 @@ def _as_normalizer(inputs: list[Scaling | None], labels: list[Scaling | None], d
     if len(inputs) == 1 and first and first.axis is None and not any(labels):
         low = 0.0 - first.offset[0] / first.divisor[0]
         return ImagePreProcessingScaler(low, low + 255 / first.divisor[0])
-    if any(scaling and (scaling.axis == -1 or scaling == PIXELS) for scaling in inputs + labels):
+    if any(x and (x.axis == -1 or x == PIXELS or min(x.divisor) < 0.999 * ABOVE_FLOOR) for x in inputs + labels):
         raise ValueError("DL4J has no normaliser for the scaling that this model was trained with; keep a checkpoint")
     normalizer = NormalizerStandardize() if len(inputs) == 1 and first and len(labels) < 2 else MultiNormalizerHybrid()
     for side, scalings in zip(normalizer.sides, (inputs, labels), strict=True):
         for index, scaling in enumerate(scalings):
             if scaling:
                 side.own[index] = Strategy()
-                side.statistics[index] = np.array([scaling.offset], dtype), np.array([scaling.divisor], dtype)
+                divisor = np.maximum(scaling.divisor, ABOVE_FLOOR)  # DL4J takes its floor itself for 1
+                side.statistics[index] = np.array([scaling.offset], dtype), np.array([divisor], dtype)
     normalizer.fitLabel(any(labels))
     return normalizer

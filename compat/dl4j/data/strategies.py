@@ -15,7 +15,7 @@ from functional.data.scaling import FeatureStatistics
 Statistics = tuple[np.ndarray, np.ndarray]  # mean and deviation, or minimum and maximum; each [1, features]
 
 _FLOOR = 1e-5
-_ABOVE_FLOOR = 1.0000001e-5  # the least deviation that the newest release still divides by
+ABOVE_FLOOR = 1.0000001e-5  # the least deviation that the newest release still divides by
 
 
 class Strategy(NamedTuple):
@@ -72,7 +72,7 @@ class Normalizer:
         """Do as ``release`` did, unless another was chosen. The statistics then mean the same to the newest DL4J."""
         self.release = self.release or release
         for deviations in () if self.release.only_shifts_constant_columns else self._deviations():
-            np.maximum(deviations, _ABOVE_FLOOR, out=deviations)
+            np.maximum(deviations, ABOVE_FLOOR, out=deviations)
         return self
 
     def has_constant_column(self) -> bool:

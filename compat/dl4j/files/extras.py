@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from compat.common.errors import ConversionError, warn
 from compat.dl4j.files.archives import Archive
@@ -9,7 +10,9 @@ from compat.dl4j.files.objects import FOLDER, StoredObjects, read_object, write_
 from functional import Model, Reader
 from functional.checkpoints import codec
 from functional.data.labels import listed
-from functional.data.preparation import nameable_outputs
+from functional.data.port_sizes import label_width
+from functional.data.preparation import classes_of, nameable_outputs
+from functional.model.naming import named
 
 _CLASSES, _READER = f"{FOLDER}dl4jax-classes", "dl4jax-reader.json"
 
@@ -23,7 +26,7 @@ def with_extras(model: Model, archive: Archive) -> Model:
             if not isinstance(reader := codec.decode(json.loads(archive.read(_READER)), "reader", {}), Reader):
                 raise ValueError("it is not a reader")
             model = model.attach(reader)
-        return model.with_classes(read_object(archive.read(_CLASSES))) if _CLASSES in archive.names else model
+        return _with_own_classes(model, read_object(archive.read(_CLASSES))) if _CLASSES in archive.names else model
     except (ValueError, TypeError) as error:
         raise ConversionError(f"{_READER} or {_CLASSES} cannot be read: {error}") from error
 
@@ -31,7 +34,9 @@ def with_extras(model: Model, archive: Archive) -> Model:
 def extras_of(model: Model) -> Iterator[tuple[str, bytes]]:
     """The entries to write. DL4J ignores the reader, and gives the classes by ``getObjectFromFile``."""
     yield from (model.attachment(StoredObjects) or StoredObjects(())).entries
-    if model.classes and model.classes not in _listed_classes(model).values():
+    if model.classes and len(nameable_outputs(model.graph)) > 1:
+        yield _CLASSES, write_object(classes_of(model))
+    elif model.classes and model.classes not in _listed_classes(model).values():
         yield _CLASSES, write_object(model.classes)
     if reader := model.attachment(Reader):
         left_out: dict[str, object] = {}
@@ -52,6 +57,16 @@ def with_listed_classes(model: Model) -> Model:
         warn(f"the classes are taken to be {listed(names)}, as in the zip's object {key!r}; classes= gives others")
         return model.with_classes(names)
     return model
+
+
+def _with_own_classes(model: Model, stored: Any) -> Model:
+    """From a list, or for several outputs a map of lists. Training may have met fewer classes than there are."""
+    ports = {port.name: port for port in nameable_outputs(model.graph)}
+    found = stored if isinstance(stored, dict) else {next(iter(ports)): stored}
+    for output, names in found.items():
+        if output not in ports or len(names) > max(label_width(model.graph, ports[output]) or len(names), 2):
+            raise ValueError(f"the model has no output {output!r} with {len(names)} classes")
+    return named(model, {output: tuple(map(str, names)) for output, names in found.items()})
 
 
 def _listed_classes(model: Model) -> dict[str, tuple[str, ...]]:

@@ -73,3 +73,10 @@ def test_files_of_labels_are_spelt_like_those_of_features(tmp_path):
     graph = Graph.sequential(Input("x", (None, 2)), {"y": layers.Dense(1)}, loss=losses.SquaredError())
     batch = labelled(functional.init(graph).attach(Series(separator=";", decimal=",")), tmp_path)[1]
     assert batch.labels["y"].tolist() == [[[3.125]]]
+
+
+def test_classes_for_just_the_steps_that_a_stride_leaves():
+    steps = {"conv": layers.Conv(2, (2,), stride=2), "y": layers.Dense(2)}
+    model = functional.init(Graph.sequential(Input("x", (None, 2)), steps, Softmax(), losses.CrossEntropy()))
+    frames = [pd.DataFrame(np.ones((count, 2)), columns=["a", "b"]) for count in (4, 8)]
+    assert list(map(len, model.attach(Series()).classify(frames))) == [2, 4]

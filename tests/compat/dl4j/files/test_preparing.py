@@ -11,6 +11,7 @@ import compat.dl4j as dl4j
 import functional
 from compat import ConversionError, ConversionWarning
 from compat.cli import main
+from functional.data.preparation import classes_of
 from tests.compat.dl4j.data.judge.recorded import recorded
 
 pytestmark = pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
@@ -282,3 +283,34 @@ def test_labels_are_counted_against_the_rows_before_a_filter(labels):
     assert functional.prepare(model, rows, ["b", "b", "a"]).labels.tolist() == [1, 0]
     with pytest.raises(ValueError, match=f"3 examples before any is left out, but {len(labels)} labels"):
         functional.prepare(model, rows, labels)
+
+
+@pytest.mark.filterwarnings("ignore::functional.PreparationWarning")
+def test_a_zip_keeps_the_classes_of_each_output_even_if_training_met_only_some(tmp_path):
+    def saved(model):
+        compat.save(model, tmp_path / "model.zip")
+        return classes_of(compat.load(tmp_path / "model.zip"))
+
+    layer = dl4j.OutputLayer.Builder().nIn(2).nOut(3).activation("softmax").build()
+    single = dl4j.to_model(dl4j.NeuralNetConfiguration.Builder().list().layer(layer).build())
+    assert saved(functional.fit(single, (np.eye(2), ["a", "b"]))[0]) == {"layer0": ("a", "b")}
+    graph = dl4j.NeuralNetConfiguration.Builder().graphBuilder().addInputs("x").setOutputs("p", "q")
+    second = dl4j.to_model(graph.addLayer("p", layer, "x").addLayer("q", layer, "x").build()).with_classes(
+        list("abc"), "q"
+    )
+    assert saved(second) == {"q": ("a", "b", "c")}
+    assert saved(second.with_classes([1, 2, 3], "p")) == {"p": ("1", "2", "3"), "q": ("a", "b", "c")}
+
+
+def test_a_zip_holds_the_least_divisor_that_is_learnt_and_refuses_a_smaller(tmp_path):
+    layer = dl4j.OutputLayer.Builder("MSE").nIn(1).nOut(1).activation("identity").build()
+    model, x = dl4j.to_model(dl4j.NeuralNetConfiguration.Builder().list().layer(layer).build()), [[3e-6]]
+
+    def scaled(divisor):
+        return model.with_scaling({model.graph.inputs[0].name: functional.Scaling((0.0,), (divisor,), 1)})
+
+    compat.save(scaled(1e-5), path := tmp_path / "model.zip")
+    np.testing.assert_allclose(compat.load(path, normalize=True).predict(x), model.predict([[0.3]]), 1e-5)
+    for divisor in (1e-6, -2.0):
+        with pytest.raises(ValueError, match="DL4J has no normaliser"):
+            compat.save(scaled(divisor), path)
