@@ -11,6 +11,7 @@ import optax
 from flax import struct
 from jax import Array
 
+from functional.core.devices import without_pages
 from functional.core.layer import Key, Variables
 from functional.core.numerics import Numerics, is_traced
 from functional.core.static import Static
@@ -175,7 +176,8 @@ def with_fresh_state(model: AnyModel) -> AnyModel:
     """``model`` with its optimiser's first state, and with schedules that follow the model's own counts."""
     start = model.optimizer.transformation(model.graph).init
     with model.numerics.scope():
-        return model.replace(opt_state=each_member(lambda one: start(trainable(one)), model), optimizer_counts={})
+        state = each_member(lambda one: start(trainable(one)), model)
+        return model.replace(opt_state=jax.tree.map(without_pages, state), optimizer_counts={})
 
 
 def _as_key(seed: int | Array) -> Key:

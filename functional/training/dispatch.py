@@ -1,6 +1,5 @@
 """Trains many batches per call of a compiled function, since a call costs more than a small network's update."""
 
-import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from functional.core.devices import aligned
 from functional.data.batch import Batch
 from functional.data.sources import ArrayBatches, Lookahead
 from functional.kernels import backend
@@ -26,7 +26,6 @@ from functional.training.resident import Resident
 _SECONDS, _MOST_SECONDS = 0.1, 0.5
 _BYTES, _MOST_BYTES = 4 << 20, 16 << 20
 _FEW_BATCHES, _MOST_BATCHES = 16, 512
-_ALIGNMENT = 64  # the CPU back end reads a buffer in place if it starts on such a boundary
 
 
 class Chunk(NamedTuple):
@@ -88,9 +87,7 @@ def _capacity(batch: Batch) -> int:
 
 
 def _room_for(capacity: int, array: Any) -> object:
-    length = capacity * math.prod(array.shape) * array.dtype.itemsize
-    raw = np.empty(length + _ALIGNMENT, np.uint8)
-    return raw[-raw.ctypes.data % _ALIGNMENT :][:length].view(array.dtype).reshape(capacity, *array.shape)
+    return aligned(np.empty, (capacity, *array.shape), array.dtype)
 
 
 def _fill(stack: Batch, stream: Lookahead, room: int) -> int:
