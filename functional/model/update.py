@@ -12,6 +12,7 @@ from functional.core.numerics import Numerics
 from functional.data.batch import CLASS_WEIGHTS, EXAMPLE_WEIGHTS, Feed
 from functional.graph.execution import Pass
 from functional.kernels import backend
+from functional.kernels.cpu.native.adam import Trained
 from functional.model.execution import run
 from functional.model.objective import data_loss, loss_nodes, total_penalty
 
@@ -74,6 +75,9 @@ def apply_gradients(
         grads, model.opt_state, values, **{name: extras[name] for name in optimizer.extras if name in extras}
     )
     moved: Any = optax.apply_updates(values, updates)
+    if model.numerics.tuned:
+        before, after = Trained(values, model.opt_state), Trained(moved, opt_state)
+        moved, opt_state = backend().steps(optimizer, model.optimizer_clock, grads, before, after)
     params = overlay(model.params, moved)
     for node in graph.nodes:
         for constraint in () if node.frozen else node.constraints:

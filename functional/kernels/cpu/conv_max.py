@@ -19,7 +19,7 @@ from functional.core.signals import Signal, fill_padding, masked
 from functional.kernels.cpu import winograd
 from functional.kernels.cpu.indexing import framed, has_fixed_shape
 from functional.kernels.cpu.native.kernel import takes
-from functional.kernels.cpu.native.windows import Convolution
+from functional.kernels.cpu.native.windows import Convolution, TiledConvolution
 from functional.kernels.cpu.native.winners import FirstMaximum, Winners
 from functional.kernels.cpu.winners import windows_times_kernels
 from functional.layers.convolution import Conv
@@ -88,9 +88,9 @@ class ConvMax(Layer):
         outputs = correlate(*lax.stop_gradient((padded, kernels)), positions)
         tops, winners = [], []
         for conv, p, z, span, pair in zip(self.convs, own, outputs, spans, masks, strict=True):
-            y = _finish(conv, p, z, *map(_tiled, pair), fill=-jnp.inf)
+            y = _finish(conv, p, z, *(_tiled(mask, len(z)) for mask in pair), fill=-jnp.inf)
             winners.append(jnp.clip(_first_maximum(lax.stop_gradient(y)), span.start, span.stop - 1))
-            tile, place = jnp.divmod(winners[-1], winograd.TILE)
+            tile, place = jnp.divmod(winners[-1], len(z))
             tops.append(z[place, np.arange(batch)[:, None], tile, np.arange(conv.features)])
         if takes(padded, kernels):
             tops = Winners()(tops, padded, kernels, [winner.astype(padded.dtype) for winner in winners])
@@ -130,13 +130,13 @@ def _finish(conv: Conv, params: Params, z: Array, mask: Array, pooled_mask: Arra
 
 
 def _directly(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
-    """Each kernel's outputs, ``[places in a tile, batch, tiles, features]``."""
+    """Each kernel's outputs, ``[places in a tile, batch, tiles, features]``. Here a tile is one position."""
 
     def correlate(w: Array) -> Array:
         conv = Conv(w.shape[-1], (len(w),))
         return Convolution(conv)(x, w, jnp.zeros_like(w[0, 0])) if takes(x, w) else conv.correlate(x, w, 1)
 
-    return [_tiled(correlate(w)[:, :positions]) for w in kernels]
+    return [correlate(w)[None, :, :positions] for w in kernels]
 
 
 def _suits_winograd(x: Array, kernels: Sequence[Array]) -> bool:
@@ -148,24 +148,28 @@ def _suits_winograd(x: Array, kernels: Sequence[Array]) -> bool:
 def _by_winograd(x: Array, kernels: Sequence[Array], positions: int) -> list[Array]:
     """`_directly`, with half the products."""
     joined = jnp.concatenate([jnp.pad(w, ((0, winograd.TAPS - len(w)), (0, 0), (0, 0))) for w in kernels], 2)
-    outputs = jnp.split(winograd.correlate(x, joined), np.cumsum([w.shape[-1] for w in kernels])[:-1], -1)
+    native = TiledConvolution(Conv(joined.shape[-1], (winograd.TAPS,)))
+    whole = native(x, joined, jnp.zeros_like(joined[0, 0]))[None] if takes(x, joined) else winograd.correlate(x, joined)
+    outputs = jnp.split(whole, np.cumsum([w.shape[-1] for w in kernels])[:-1], -1)
     # A window of zeros must give 0 and not a rounding error, since an activation's slope may jump there.
     sizes = jnp.abs(x).max(2)
     live = [reduce(jnp.maximum, (sizes[:, tap : tap + positions] for tap in range(len(w)))) for w in kernels]
-    return [fill_padding(z, _tiled(mask)) for z, mask in zip(outputs, live, strict=True)]
+    return [fill_padding(z, _tiled(mask, len(z))) for z, mask in zip(outputs, live, strict=True)]
 
 
-def _tiled(array: Array) -> Array:
+def _tiled(array: Array, places: int) -> Array:
     """``[batch, positions, ...] -> [places in a tile, batch, tiles, ...]``."""
-    return jnp.moveaxis(array.reshape(len(array), -1, winograd.TILE, *array.shape[2:]), 2, 0)
+    return jnp.moveaxis(array.reshape(len(array), -1, places, *array.shape[2:]), 2, 0)
 
 
 def _first_maximum(y: Array) -> Array:
     """The position of the first maximum, by tile and then by place, since XLA does not vectorise an argmax."""
     best = reduce(jnp.maximum, y)
     tile: Array = FirstMaximum()(best).astype("int32") if takes(best) else best.argmax(1)
+    if len(y) == 1:
+        return tile.astype("int32")
     place = jnp.take_along_axis(y, tile[None, :, None], 2, mode="promise_in_bounds")[:, :, 0].argmax(0)
-    return (tile * winograd.TILE + place).astype("int32")
+    return (tile * len(y) + place).astype("int32")
 
 
 def _at(array: Array, times: Array) -> Array:

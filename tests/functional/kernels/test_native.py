@@ -4,6 +4,7 @@ import ctypes.util
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -12,10 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import functional
 from functional import Context, Graph, Input, Node, Numerics, Output, Signal
 from functional.activations import GELU, Identity, ReLU, Softmax, Tanh
 from functional.graph.shapes import init_variables
 from functional.kernels.cpu.native import build, library
+from functional.kernels.cpu.native.windows import Convolution
 from functional.kernels.cpu.rows import TunedCrossEntropy
 from functional.layers import (
     GRU,
@@ -25,6 +28,7 @@ from functional.layers import (
     Bidirectional,
     Conv,
     Dense,
+    Embedding,
     GlobalPool,
     LastStep,
     LayerNorm,
@@ -36,6 +40,9 @@ from functional.layers import (
     TransformerBlock,
 )
 from functional.model.execution import run
+from functional.model.update import apply_gradients
+from functional.optimizers import Adam, Clipped
+from functional.schedules import InverseSqrt
 from tests.functional.kernels.drawing import MASKS, draw_mask, needs_native, pick, seeds
 
 pytestmark = needs_native
@@ -101,6 +108,17 @@ def test_recurrent_layers(seed):
     assert_twins(rng, [Node("rnn", layer, "x")], x, mask, carry, kernel="recur_backward")
 
 
+@seeds(1, 8)
+def test_one_hot_inputs_to_a_recurrent_layer(seed):
+    """With rows of zeros, values other than 1, and in the third of each four a late row that is not one-hot."""
+    rng = np.random.default_rng(seed)
+    batch, steps, width = [(7, 9, 21), (2, 5, 16), (33, 20, 50)][seed % 3]
+    x = np.eye(width + 2)[rng.integers(width + 2, size=(batch, steps)), :width] * rng.normal(size=(batch, steps, 1))
+    x[-1, -1, :2] += seed % 4 == 2
+    layer, mask = (GRU, LSTM, SimpleRNN)[seed // 2 % 3](43), draw_mask(rng, MASKS[(seed + 2) % 4], batch, steps)
+    assert_twins(rng, [Node("rnn", layer, "x")], x, mask, kernel="recur_backward")
+
+
 @seeds(0, 2)
 def test_a_batch_that_is_all_padding(seed):
     rng = np.random.default_rng(seed)
@@ -134,6 +152,27 @@ def test_convolutions(seed):
 
 
 @seeds(1, 12)
+def test_convolutions_by_minimal_filtering(seed):
+    rng = np.random.default_rng(seed)
+    shape = [(7, 9, 7, 21), (1, 17, 16, 16), (12, 20, 22, 32), (1, 4, 203, 19), (19, 4, 5, 70)][seed % 5]
+    padding = pick(rng, ["valid", "same", "causal", tuple(map(tuple, rng.integers(0, 5, (2, 2)).tolist()))])
+    padding = ((-1, 3), (2, -1)) if seed % 6 == 4 else padding
+    conv = Conv(pick(rng, [16, 24, 50, 75]), (3, 3), padding=padding, use_bias=seed % 3 != 1)
+    assert_twins(rng, [Node("conv", conv, "x")], rng.normal(size=shape), kernel="winograd_weights_backward")
+
+
+def test_minimal_filtering_keeps_each_output_to_its_own_window(rng):
+    """Zeros stay exact beside large values, and NaN reaches the nine outputs that read it."""
+    x, w = np.zeros((1, 18, 18, 16), "float32"), rng.standard_normal((3, 3, 16, 16), "float32")
+    x[0, 4, 5], x[0, 11, 12, 3] = 1e9 * rng.random(16), np.nan
+    y = Convolution(Conv(16, (3, 3)))(x, w, np.zeros(16, "float32"))[0]
+    large, spoilt = np.zeros((2, 16, 16, 16), bool)
+    large[2:5, 3:6] = spoilt[9:12, 10:13] = True
+    np.testing.assert_array_equal(np.isnan(y), spoilt)
+    np.testing.assert_array_equal(y != 0, large | spoilt)
+
+
+@seeds(1, 12)
 def test_max_pooling_where_the_first_of_equal_values_wins(seed):
     rng = np.random.default_rng(seed)
     axes = pick(rng, [1, 2, 2])
@@ -159,6 +198,18 @@ def test_convolutions_with_a_global_maximum(seed):
     nodes.append(Node("all", Merge(), [node.name for node in nodes[1::2]]))
     x, mask = rng.normal(size=(7, 11, 131)), draw_mask(rng, MASKS[(seed + 1) % 4], 7, 11)
     assert_twins(rng, nodes, x, mask, kernel="winners_backward")
+
+
+@seeds(0, 6)
+def test_wide_convolutions_with_a_global_maximum(seed):
+    rng, nodes = np.random.default_rng(seed), []
+    for width in (2, 4, 5):
+        conv = Conv(int(rng.integers(43, 48)), (width,), ReLU(), padding=pick(rng, ["valid", "same", "causal"]))
+        nodes += [Node(f"conv{width}", conv, "x"), Node(f"max{width}", GlobalPool(), f"conv{width}")]
+    nodes.append(Node("all", Merge(), [node.name for node in nodes[1::2]]))
+    batch, steps = [(7, 11), (1, 9), (2, 401)][seed % 3]
+    x, mask = rng.normal(size=(batch, steps, 131)), draw_mask(rng, MASKS[seed % 4], batch + 1, steps)
+    assert_twins(rng, nodes, x, None if mask is None else mask[:batch], kernel="winograd")
 
 
 @seeds(1, 10)
@@ -210,6 +261,28 @@ def test_cross_entropy_of_many_classes(seed):
         losses, pull_back = jax.vjp(lambda z: TunedCrossEntropy()(z, Signal(labels, weights), Softmax()), z)
         np.testing.assert_allclose(losses, -weights * (labels * logs).sum(1), rtol=1e-5)
         np.testing.assert_allclose(pull_back(np.ones(7, "float32"))[0], slopes, atol=2e-6)
+
+
+@seeds(1, 4)
+def test_adam_on_a_large_table(seed):
+    """Three steps beside optax. Rows are read in one step, in all or in none."""
+    rng = np.random.default_rng(seed)
+    decayed, scheduled = Adam(0.1, 0.8, 0.9, 1e-3, weight_decay=0.2), Adam(InverseSqrt(0.1, 2))
+    optimizer = (Clipped(scheduled, 0.5), decayed, Adam(0.1), Adam(0.1, eps=0))[seed]
+    graph = Graph.sequential(Input("x", (2,)), {"table": Embedding(7001, 77, use_bias=True)})
+    params = {"table": {"w": rng.standard_normal((7001, 77), "float32"), "b": np.ones(77, "float32")}}
+    slopes = np.float32(rng.normal(size=(3, 7001, 77)) * (rng.random((3, 7001, 1)) < 0.4))
+    grads = {"table": {"w": slopes, "b": slopes.sum(1)}}
+
+    def trained(tuned):
+        model = functional.init(graph, optimizer=optimizer, variables=(params, {})).with_numerics(tuned=tuned)
+        steps = jax.jit(partial(jax.lax.scan, lambda model, g: (apply_gradients(model, g, 1), None)))
+        assert ('kernel = "adam"' in steps.lower(model, grads).as_text()) == tuned
+        return jax.tree.leaves(steps(model, grads))
+
+    expected = trained(False)
+    for _ in each_library():
+        jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-5, atol=1e-6), trained(True), expected)
 
 
 @pytest.mark.slow

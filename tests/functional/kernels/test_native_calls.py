@@ -17,6 +17,7 @@ from functional.kernels.cpu.native.recurrence import Recurrence
 from functional.kernels.cpu.native.windows import Convolution
 from functional.layers import LSTM, Activate, BatchNorm, Conv, Dense, GlobalPool, Pool
 from functional.losses import CrossEntropy
+from functional.optimizers import Adam
 from tests.functional.kernels.drawing import needs_native
 from tests.functional.tiny import run_python
 
@@ -106,6 +107,21 @@ def test_a_mask_of_weights_has_its_gradient():
 
 
 @needs_native
+@pytest.mark.slow
+def test_a_step_of_adam_on_a_large_array_is_mapped_and_differentiated():
+    graph = Graph.sequential(Input("x", (1024,)), {"out": Dense(512)}, Softmax(), CrossEntropy())
+    model, (x,) = functional.init(graph, optimizer=Adam(0.1, eps=1e-2)), normal((3, 1024))
+
+    def moved(model, scale):
+        return functional.train_step(model, (x * scale, np.arange(3)))[0].params
+
+    def both(model):
+        return jax.vmap(partial(moved, model))(jnp.array([1.0, 0.5])), jax.jvp(partial(moved, model), [1.0], [1.0])
+
+    assert_close(*(jax.jit(both)(model.with_numerics(tuned=tuned)) for tuned in (True, False)))
+
+
+@needs_native
 def test_exports_and_other_platforms_get_the_plain_twin():
     step, arguments = jax.jit(jax.grad(lambda x, w: convolved(CONVOLUTION, x, w), (0, 1))), normal((2, 5, 2), (2, 2, 3))
     traced = step.trace(*arguments)
@@ -142,13 +158,18 @@ import hashlib, jax, numpy as np
 from functional.kernels.cpu.native.normalization import Normalization
 from tests.functional.kernels.test_native_calls import *
 x, w, b, v, u, h, scale = normal((13, 90, 70), (3, 70, 70), 280, (70, 280), (70, 280), (13, 70), 70)
-def results(x, w, b, v, u, scale):
-    y = Normalization(1e-5, True)(Convolution(Conv(70, (3,), padding="same"))(x, w, b[:70]), scale, b[:70])[0]
-    return Recurrence(LSTM(70))({"w": v / 9, "u": u / 9, "b": b}, {"h": h, "c": h}, y, (x[..., 0] < 1) * 1.0)[0]
+square, mask = normal((3, 3, 70, 70))[0] / 25, (x[..., 0] < 1) * 1.0
+def recur(v, u, b, x):
+    return Recurrence(LSTM(70))({"w": v / 9, "u": u / 9, "b": b}, {"h": h, "c": h}, x, mask)[0]
+def results(x, w, square, b, v, u, scale):
+    y = Convolution(Conv(70, (3,), padding="same"))(x, w, b[:70])
+    y = Convolution(Conv(70, (3, 3), padding="same"))(y.reshape(13, 9, 10, 70), square, b[:70]).reshape(y.shape)
+    y = Normalization(1e-5, True)(y, scale, b[:70])[0]
+    return recur(v, u, b, y) + recur(v, u, b, jax.nn.one_hot(x.argmax(2), 70))
 both = jax.jit(lambda *a: jax.vjp(results, *a)[1](results(*a)))
 for _ in range(3):
-    d_x, d_w, _, d_v, d_u, d_scale = both(x, w, b, v, u, scale)  # XLA sums the gradient of b
-    print(hashlib.sha256(b"".join(np.asarray(d).tobytes() for d in (d_x, d_w, d_v, d_u, d_scale))).hexdigest())
+    d_x, d_w, d_square, _, *others = both(x, w, square, b, v, u, scale)  # XLA sums the gradient of b
+    print(hashlib.sha256(b"".join(np.asarray(d).tobytes() for d in (d_x, d_w, d_square, *others))).hexdigest())
 """
     digests = []
     for threads in ("1", "2", "7"):

@@ -27,12 +27,16 @@ class _Forms:
     native: Flat
     twin: Flat
     transpose: Callable[..., list[Array | None]] | None = None
+    maps_twin: bool = False
 
 
-def either(native: Callable[..., Tree], twin: Callable[..., Tree], *arguments: Tree) -> Tree:
-    """``native(*arguments)`` where that can run, and otherwise ``twin(*arguments)``."""
+def either(native: Callable[..., Tree], twin: Callable[..., Tree], *arguments: Tree, maps_twin: bool = False) -> Tree:
+    """``native(*arguments)`` where that can run, and otherwise ``twin(*arguments)``.
+
+    ``maps_twin`` gives `jax.vmap` the twin too, for work that costs less than copying each member out and back.
+    """
     jaxpr, results = jax.make_jaxpr(native, return_shape=True)(*arguments)
-    forms = _Forms(jaxpr.out_avals, jaxpr_as_fun(jaxpr), _flat(twin, arguments))
+    forms = _Forms(jaxpr.out_avals, jaxpr_as_fun(jaxpr), _flat(twin, arguments), maps_twin=maps_twin)
     return jax.tree.unflatten(jax.tree.structure(results), _call_p.bind(*jax.tree.leaves(arguments), forms=forms))
 
 
@@ -79,6 +83,8 @@ def _differentiate(primals: Sequence[Array], tangents: Sequence[Array], *, forms
 
 def _map(arrays: Sequence[Array], axes: Sequence[int | None], *, forms: _Forms) -> Tree:
     """The members of a `jax.vmap` take turns, each with all the threads."""
+    if forms.maps_twin:
+        return jax.vmap(forms.twin, tuple(axes))(*arrays), [0] * len(forms.results)
 
     def member(own: dict[int, Array]) -> Tree:
         return _call_p.bind(*(own.get(index, x) for index, x in enumerate(arrays)), forms=forms)

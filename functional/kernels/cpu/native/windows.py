@@ -1,5 +1,6 @@
 """Native convolution and max pooling, of images and of sequences, which are images one line high."""
 
+import math
 from dataclasses import dataclass
 
 import jax
@@ -12,6 +13,8 @@ from functional.kernels.cpu.native.kernel import Kernel, Tree, takes
 from functional.layers.convolution import Conv
 from functional.layers.pooling import Pool
 from functional.layers.windows import Sizes, Windowed
+
+_FEWEST_CHANNELS, _SMALLEST_SIDE, _FEWEST_PIXELS = 16, 4, 256
 
 
 def convolves(layer: Conv, params: Params, x: Array) -> bool:
@@ -44,7 +47,7 @@ class Convolution(Kernel):
 
     def forward(self, x: Array, w: Array, b: Array) -> tuple[Array, Tree]:
         shape = jax.eval_shape(self.plain, x, w, b).shape  # which also says what is wrong with the shapes
-        (y,) = library.call("convolve", (_image(x), w, b), [_planar(shape)], _options(self.layer, x.shape))
+        (y,) = library.call(self._method(x.shape), (_image(x), w, b), [_planar(shape)], _options(self.layer, x.shape))
         return y.reshape(shape), ()
 
     def backward(self, wanted: tuple[bool, ...], arguments: Tree, tape: Tree, cotangents: Tree) -> tuple[Tree, ...]:
@@ -52,18 +55,38 @@ class Convolution(Kernel):
         d_x, d_w, d_b = self._inputs_backward(x, w, d_y).reshape(x.shape) if wanted[0] else None, None, None
         if wanted[1] or wanted[2]:
             shapes, options = (w.shape, b.shape if wanted[2] else (0,)), _options(self.layer, x.shape)
-            d_w, d_b = library.call("convolve_weights_backward", (_image(x), d_y), shapes, options)
+            d_w, d_b = library.call(f"{self._method(x.shape)}_weights_backward", (_image(x), d_y), shapes, options)
         return d_x, d_w, d_b
 
     def _inputs_backward(self, x: Array, w: Array, d_y: Array) -> Array:
         layer, shapes = self.layer, [_planar(x.shape)]
-        if set(layer.strides) != {1} or d_y.shape[1:3] != shapes[0][1:3] or x.shape[-1] % library.loaded().width.lanes:
+        snug = d_y.shape[1:3] == shapes[0][1:3] and x.shape[-1] % library.loaded().width.lanes == 0
+        if (method := self._method(x.shape)) == "convolve" and not (snug and set(layer.strides) == {1}):
             return library.call("convolve_inputs_backward", (d_y, w), shapes, _options(layer, x.shape))[0]
         # It is a convolution too. As that, each value is written once, and with these sizes no work is wasted.
         mirrored = jnp.flip(w, range(len(layer.kernel))).swapaxes(-1, -2)
         margins = [extent - 1 - low for extent, (low, _) in zip(layer.extents, layer.pads(x.shape), strict=True)]
         inputs, options = (d_y, mirrored, jnp.zeros(x.shape[-1], x.dtype)), _options(layer, x.shape)
-        return library.call("convolve", inputs, shapes, (*options[:6], *[0, *margins][-2:]))[0]
+        return library.call(method, inputs, shapes, (*options[:6], *[0, *margins][-2:]))[0]
+
+    def _method(self, shape: Sizes) -> str:
+        """Minimal filtering pays once the products outweigh its transforms of the images and of the weights."""
+        layer = self.layer
+        if layer.kernel != (3, 3) or {*layer.strides, *layer.dilations} != {1} or len(shape) != 4:
+            return "convolve"
+        wide = min(shape[-1], layer.features) >= _FEWEST_CHANNELS
+        large = min(shape[1:3]) >= _SMALLEST_SIDE and math.prod(shape[:3]) >= _FEWEST_PIXELS
+        return "winograd" if wide and large else "convolve"
+
+
+@dataclass(frozen=True)
+class TiledConvolution(Convolution):
+    """Five taps along time, by minimal filtering. A cell's rounding error, or its NaN, reaches all of its tile."""
+
+    constants = (0, 1, 2)
+
+    def _method(self, shape: Sizes) -> str:
+        return "winograd"
 
 
 @dataclass(frozen=True)

@@ -49,15 +49,16 @@ inline Range share(long index, long count, long size, long unit = 1) {
 
 using Kernel = void(const Call&);
 
-#define FOR_KERNELS(DO)                                                       \
-  DO(dense)          DO(dense_backward)                                       \
-  DO(recur)          DO(recur_backward)                                       \
-  DO(attend)         DO(attend_backward)                                      \
-  DO(max_pool)       DO(max_pool_backward)                                    \
-  DO(normalize)      DO(normalize_backward)                                   \
-  DO(normalize_rows) DO(normalize_rows_backward)                              \
-  DO(cross_entropy)  DO(cross_entropy_backward)                               \
-  DO(convolve)       DO(convolve_weights_backward) DO(convolve_inputs_backward) DO(winners_backward)
+#define FOR_KERNELS(DO)                                                                \
+  DO(dense)          DO(dense_backward)            DO(adam)                            \
+  DO(recur)          DO(recur_backward)                                                \
+  DO(attend)         DO(attend_backward)                                               \
+  DO(max_pool)       DO(max_pool_backward)         DO(winners_backward)                \
+  DO(normalize)      DO(normalize_backward)                                            \
+  DO(normalize_rows) DO(normalize_rows_backward)                                       \
+  DO(cross_entropy)  DO(cross_entropy_backward)                                        \
+  DO(winograd)       DO(winograd_weights_backward)                                     \
+  DO(convolve)       DO(convolve_weights_backward) DO(convolve_inputs_backward)
 
 #define DECLARE(name) Kernel name;
 FOR_KERNELS(DECLARE)

@@ -33,17 +33,24 @@ struct Left {
 // The right operand, copied so that each PANEL of its columns is contiguous.
 class Right {
  public:
+  // To be filled, a whole vector at a time.
+  Right(long depth, long columns);
   // Value [k, j] is read from `matrix[k * row_step + j * column_step]`.
   Right(const float* matrix, long depth, long columns, long row_step, long column_step = 1);
   // The same, with several threads where the matrix is large.
   Right(const Threads& threads, const float* matrix, long depth, long columns, long row_step, long column_step = 1);
 
-  const float* panel(long column) const { return buffer_.data() + column * depth; }
+  // Where the vector that begins with value [k, column] lies.
+  long place(long k, long column) const {
+    const long first = column / PANEL * PANEL, width = std::min(PANEL, divide_up(columns - first, LANES) * LANES);
+    return first * depth + k * width + column - first;
+  }
+  float* data() const { return buffer_.data(); }
 
   const long depth, columns;
 
  private:
-  void pack(long column, const float* matrix, long row_step, long column_step);
+  void pack(Range part, const float* matrix, long row_step, long column_step);
   Buffer buffer_;
 };
 

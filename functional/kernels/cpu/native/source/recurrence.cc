@@ -3,6 +3,7 @@
 // Only `h @ u` is inside the loop over time. There, each thread keeps its own examples from the first step to the last.
 #include "cells.h"
 #include "product.h"
+#include "sparse.h"
 
 namespace {
 
@@ -17,24 +18,33 @@ struct Slot {
 struct Plan {
   std::vector<Slot> slots;
   std::vector<long> rounds{0};  // where each begins in `slots`, and the end
+  std::vector<long> middles;    // of the examples, if they were laid end to end from the longest on
   std::vector<float> kept_last;
 
   Plan(const Array& mask, bool reverse, bool resets) : kept_last(mask.shape[0], 1) {
     const long batch = mask.shape[0], time = mask.shape[1];
     std::vector<std::vector<Slot>> steps(batch);
-    for (long example = 0; example < batch; example++)
+    for (long example = 0; example < batch; example++) {
+      steps[example].reserve(time);
       for (long turn = 0; turn < time; turn++) {
         const long position = example * time + (reverse ? time - 1 - turn : turn);
         const float weight = mask.data[position];
         if (weight != 0) steps[example].push_back({example, position, weight, kept_last[example]});
         if (resets) kept_last[example] = weight;
       }
+    }
     std::stable_sort(steps.begin(), steps.end(), [](auto& a, auto& b) { return a.size() > b.size(); });
+    long total = 0;
+    for (const auto& own : steps) middles.push_back(total + own.size() / 2), total += own.size();
+    slots.reserve(total);
     for (size_t round = 0; round < steps[0].size(); round++) {
       for (long rank = 0; rank < batch && round < steps[rank].size(); rank++) slots.push_back(steps[rank][round]);
       rounds.push_back(slots.size());
     }
   }
+
+  // How many of the longest examples have about `count` steps together.
+  long rank_at(long count) const { return std::lower_bound(middles.begin(), middles.end(), count) - middles.begin(); }
 };
 
 // Both directions of the calculation take the same first arguments and options.
@@ -65,16 +75,18 @@ struct Layer {
             peephole.size ? peephole.data : nullptr};
   }
 
-  // Calls `task(first, stop, stride)` with one thread's slots of each round in turn.
+  // Calls `task` with one thread's slots of each round in turn. Those lie side by side, or the threads' caches would
+  // fetch each other's rows, and each thread has about as many in all.
   template <class Task>
   void for_rounds(const Threads& threads, bool backwards, Task task) const {
     const long lanes = std::min(threads.worth(double(slots) * units * u_width), divide_up(batch, 2));
     const long count = plan.rounds.size() - 1;
     threads.run(lanes, lanes, [&](long lane) {
+      const Range ranks{plan.rank_at(slots * lane / lanes), plan.rank_at(slots * (lane + 1) / lanes)};
       for (long turn = 0; turn < count; turn++) {
-        const long round = backwards ? count - 1 - turn : turn;
-        if (plan.rounds[round] + lane < plan.rounds[round + 1])
-          task(plan.rounds[round] + lane, plan.rounds[round + 1], lanes);
+        const long round = backwards ? count - 1 - turn : turn, start = plan.rounds[round];
+        const Range own{start + ranks.first, std::min(start + ranks.stop, plan.rounds[round + 1])};
+        if (own.size() > 0) task(own);
       }
     });
   }
@@ -106,28 +118,33 @@ void recur(const Call& call) {
   const Layer layer(call, zs);
   const long inputs = layer.inputs, units = layer.units, width = layer.z_width;
 
-  const Right w(call.threads, layer.w.data, inputs, layer.w_width, layer.w_width);
-  for_row_blocks(call.threads, layer.slots, layer.w.size, [&](Range block) {
-    for (long slot = block.first; slot < block.stop; slot++) {
+  for_row_blocks(call.threads, layer.slots, MOVE * inputs, [&](Range block) {
+    for (long slot = block.first; slot < block.stop; slot++)
       std::copy_n(x.row(layer.plan.slots[slot].position, inputs), inputs, xs.row(slot, inputs));
+  });
+  const Sparse sparse(xs.data, layer.slots, inputs);
+  const Right w(call.threads, layer.w.data, inputs, sparse.pays() ? 0 : layer.w_width, layer.w_width);
+  for_row_blocks(call.threads, layer.slots, layer.w.size, [&](Range block) {
+    for (long slot = block.first; slot < block.stop; slot++)
       std::fill(zs.row(slot, width) + layer.w_width, zs.row(slot + 1, width), 0.f);
-    }
+    if (sparse.pays()) return sparse.multiply(block, layer.w, {zs.data, width});
     multiply({{xs.row(block.first, inputs), inputs}, block.size()}, w, {zs.row(block.first, width), width}, Mode::SET);
   });
 
   std::copy_n(h_first.data, h.size, h.data);
   std::copy_n(c_first.data, c.size, c.data);
   const Right u(call.threads, layer.u.data, units, layer.u_width, layer.u_width);
-  layer.for_rounds(call.threads, false, [&](long first, long stop, long stride) {
-    for (long slot = first; slot < stop; slot += stride) {
+  layer.for_rounds(call.threads, false, [&](Range own) {
+    for (long slot = own.first; slot < own.stop; slot++) {
       const Slot& now = layer.plan.slots[slot];
       layer.scale(h.row(now.example, units), now.kept, hs.row(slot, units));
       if (c.size) layer.scale(c.row(now.example, units), now.kept, cs.row(slot, units));
     }
-    multiply({{hs.row(first, units), stride * units}, divide_up(stop - first, stride)}, u,
-             {zs.row(first, width) + layer.u_start, stride * width}, Mode::ADD);
-    for (long slot = first; slot < stop; slot += stride) {
+    multiply({{hs.row(own.first, units), units}, own.size()}, u, {zs.row(own.first, width) + layer.u_start, width},
+             Mode::ADD);
+    for (long slot = own.first; slot < own.stop; slot++) {
       const Slot& now = layer.plan.slots[slot];
+      prefetch(y.row(now.position, units), units);
       float* state = h.row(now.example, units);
       layer.cell.forward(layer.step(slot, zs, hs, cs), bias.row(now.example, width), state,
                          c.row(now.example, c.shape[1]));
@@ -154,10 +171,11 @@ void recur_backward(const Call& call) {
   layer.scale_last(d_h_last, d_h);
   layer.scale_last(d_c_last, d_c);
   const Right u(call.threads, layer.u.data, layer.u_width, units, 1, layer.u_width);
-  layer.for_rounds(call.threads, true, [&](long first, long stop, long stride) {
-    std::vector<long> states;
-    for (long slot = first; slot < stop; slot += stride) {
+  layer.for_rounds(call.threads, true, [&](Range own) {
+    std::vector<long> states(own.size());
+    for (long slot = own.first; slot < own.stop; slot++) {
       const Slot& now = layer.plan.slots[slot];
+      if (slot + 2 < own.stop) prefetch(d_y.row(layer.plan.slots[slot + 2].position, units), units);
       float* d_state = d_h.row(now.example, units);
       for (long j = 0; j < units; j += LANES)
         accumulate(d_state + j, load(d_y.row(now.position, units) + j) * now.weight);
@@ -165,11 +183,11 @@ void recur_backward(const Call& call) {
       layer.cell.backward(step, d_state, d_c.row(now.example, d_c.shape[1]),
                           d_peephole.row(now.example, layer.peephole.size));
       for (long j = 0; j < width; j += LANES) accumulate(d_bias.row(now.example, width) + j, load(step.z + j));
-      states.push_back(now.example * units);
+      states[slot - own.first] = now.example * units;
     }
-    multiply({{d_zs.row(first, width) + layer.u_start, stride * width}, long(states.size())}, u,
-             {d_h.data, 0, states.data()}, Mode::ADD);
-    for (long slot = first; slot < stop; slot += stride) {
+    multiply({{d_zs.row(own.first, width) + layer.u_start, width}, own.size()}, u, {d_h.data, 0, states.data()},
+             Mode::ADD);
+    for (long slot = own.first; slot < own.stop; slot++) {
       const Slot& now = layer.plan.slots[slot];
       for (const Array& d_state : {d_h, d_c})
         if (d_state.size && now.kept != 1)
@@ -177,7 +195,10 @@ void recur_backward(const Call& call) {
     }
   });
 
-  multiply_columns(call.threads, {xs.data, inputs}, {d_zs.data, width}, layer.slots, inputs, layer.w_width, d_w.data);
+  if (const Sparse sparse(xs.data, layer.slots, inputs); sparse.pays())
+    sparse.multiply_columns(call.threads, {d_zs.data, width}, d_w);
+  else
+    multiply_columns(call.threads, {xs.data, inputs}, {d_zs.data, width}, layer.slots, inputs, layer.w_width, d_w.data);
   multiply_columns(call.threads, {hs.data, units}, {d_zs.data + layer.u_start, width}, layer.slots, units,
                    layer.u_width, d_u.data);
   if (!d_x.size) return;

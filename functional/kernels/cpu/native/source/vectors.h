@@ -33,6 +33,10 @@ inline void store(float* to, Vector x, long count) {
   else std::memcpy(to, &x, count * sizeof(float));
 }
 
+inline void prefetch(const float* from, long count) {
+  for (long j = 0; j < count; j += 16) __builtin_prefetch(from + j);
+}
+
 inline float total(Vector x) {
   float sum = 0;
   for (int lane = 0; lane < LANES; lane++) sum += x[lane];
