@@ -13,7 +13,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parent / "java"
 
-_JUDGE = tuple(SOURCES / f"{name}.java" for name in ("Batch", "Judge", "Network", "Recording", "Tensor"))
+_JUDGE = tuple(SOURCES / f"{name}.java" for name in ("Batch", "Judge", "Launcher", "Network", "Recording", "Tensor"))
 # A run is short, so start-up time counts for more than compiled speed.
 _QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 # Older releases reach into the JDK's buffers.
@@ -88,7 +88,7 @@ class Java:
         path = os.pathsep.join(map(str, (self._classes(jars), *self.jars, jars)))
         defined = [f"-D{name}={value}" for name, value in ({"oracle.release": self.version} | properties).items()]
         crashes = f"-XX:ErrorFile={_cache() / 'crash.log'}"
-        return _run("java", *_QUICK_START, *_OPENED, crashes, *defined, main, *arguments, CLASSPATH=path)
+        return _run("java", *_QUICK_START, *_OPENED, crashes, *defined, "Launcher", main, *arguments, CLASSPATH=path)
 
     def _classes(self, jars: str) -> Path:
         sources = (*_JUDGE, *self.sources)

@@ -87,6 +87,11 @@ def test_the_release_that_wrote_the_zip_is_the_judge():
     assert {check.verdict for check in result.checks} == {"agrees"}
 
 
+def test_a_release_that_scans_its_jars_for_operations_finds_them():
+    result = compat.verify(Recording(FOUND / "beta3" / "absoluteError.npz").files["model.zip"])
+    assert {check.verdict for check in result.checks} == {"agrees"}, str(result)
+
+
 @pytest.mark.parametrize(("factor", "status"), [(0.5, 0), (0.6, 1)])
 def test_a_stand_in_is_judged_by_the_user_s_own_class(factor, status, tmp_path, monkeypatch):
     (tmp_path / "Halve.java").write_text(HALVING)

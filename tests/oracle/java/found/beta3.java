@@ -12,7 +12,8 @@ final class Catalogue {
     static List<Case> cases() {
         return List.of(
                 Case.of(Catalogue.class, "paddedLastStep").input(3, 2, 4).mask("1111", "1100", "1110").brief(),
-                Case.of(Catalogue.class, "oneChannel").input(3, 1, 3, 4).only(Recorder::inference));
+                Case.of(Catalogue.class, "oneChannel").input(3, 1, 3, 4).only(Recorder::inference),
+                Case.of(Catalogue.class, "absoluteError").input(3, 2).brief());
     }
 
     private static NeuralNetConfiguration.Builder settings() {
@@ -33,5 +34,12 @@ final class Catalogue {
                 .layer(0, new SeparableConvolution2D.Builder(2, 2).depthMultiplier(2).nOut(2).build())
                 .layer(1, new OutputLayer.Builder(LossFunction.MSE).nOut(3).build())
                 .setInputType(InputType.convolutional(3, 4, 1)).build();
+    }
+
+    /** This loss looks an operation up by name, which fails unless ND4J could list its jars. */
+    public static Object absoluteError() {
+        return settings().list()
+                .layer(0, new OutputLayer.Builder(LossFunction.MEAN_ABSOLUTE_ERROR).nIn(2).nOut(3).build())
+                .build();
     }
 }
