@@ -110,6 +110,8 @@ class Network:
     def start(self, *shape):
         self.data = f".input({', '.join(map(str, (self.examples, *shape)))})"
         self.settings = "new NeuralNetConfiguration.Builder().seed(1)" + self.updater() + self.penalties()
+        if self.release in ("alpha", "beta2", "beta3"):  # they train a MaskZeroLayer only without workspaces
+            self.settings += ".trainingWorkspaceMode(WorkspaceMode.NONE)"
         if self.chance(0.3):
             kind = self.pick("ClipL2PerLayer", "ClipL2PerParamType", "ClipElementWiseAbsoluteValue")
             self.settings += f".gradientNormalizationThreshold(0.3).gradientNormalization(GradientNormalization.{kind})"
