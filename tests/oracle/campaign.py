@@ -11,7 +11,6 @@ from pathlib import Path
 import jax
 
 from tests.oracle import driver, judge
-from tests.oracle.defects import takes_last_step_of_nothing
 from tests.oracle.networks import draw_networks, write_catalogue
 from tests.oracle.recordings import Recording
 from tests.oracle.sequences import pairs_never_met
@@ -49,9 +48,6 @@ def run(release, count, directory, seed=0, train_every=1):
                 try:
                     outcome.counts.update(judge.judge_briefly(case, tuned=index % TUNED_EVERY == 0))
                 except (AssertionError, ValueError) as error:
-                    if isinstance(error, AssertionError) and takes_last_step_of_nothing(case, judge.load(case)):
-                        outcome.counts["undefined in DL4J"] += 1
-                        continue
                     outcome.disagreements[str(case)] = str(error)
                     print(f"{case}: {error}", flush=True)
         print(f"{release}: {dict(outcome.counts)}, {len(outcome.disagreements)} differ", flush=True)

@@ -99,16 +99,16 @@ def with_defects(case, model):
     return model.replace(graph=replace(model.graph, nodes=tuple(map(spoil, model.graph.nodes)), outputs=tuple(outputs)))
 
 
-def takes_last_step_of_nothing(case, model):
-    """Whether a MaskZeroLayer masks a whole example before a LastTimeStep.
+def emptied_examples(case, model):
+    """Which examples a MaskZeroLayer masks wholly before a LastTimeStep.
 
-    DL4J finds the step -1 for it. Later releases refuse that, and beta3 gives numbers that are not the example's.
+    DL4J finds the step -1 for them. Later releases refuse that, and beta2 and beta3 read outside the example.
     """
-    for node in model.graph.nodes:
+    emptied = np.zeros(len(case["output_0"]), bool)
+    for node in model.graph.nodes if case.release in ("beta2", "beta3") else ():
         parts = list(layers_within(node))
         values = [part.value for part in parts if isinstance(part, MaskedByValue)]
         if values and node.inputs[0] in model.graph and any(isinstance(part, layers.LastStep) for part in parts):
             x = model.predict(case.arrays("input"), mask=case.masks("input"), outputs=node.inputs[0])
-            if (x == values[-1]).all((1, 2)).any():
-                return True
-    return False
+            emptied |= np.all(x == values[-1], (1, 2))
+    return emptied

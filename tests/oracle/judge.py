@@ -17,7 +17,7 @@ from functional.data.batch import read_batch
 from functional.model.objective import data_loss
 from functional.model.step import check_batch
 from functional.model.update import score
-from tests.oracle.defects import left_out, with_defects
+from tests.oracle.defects import emptied_examples, left_out, with_defects
 from tests.oracle.recordings import unzipped
 
 OUTPUT_TOLERANCE, TRAINING_TOLERANCE = 1e-5, 1e-4
@@ -60,11 +60,11 @@ def stored(case, archive, entry):
     return read_array(io.BytesIO(files[entry])).ravel() if files.get(entry) else np.zeros(0, "float32")
 
 
-def judge_outputs(case, model):
+def judge_outputs(case, model, examples=...):
     outputs = model.predict(case.arrays("input"), mask=case.masks("input"))
     outputs = outputs if isinstance(outputs, tuple) else (outputs,)
     for port, ours, theirs in zip(model.graph.outputs, outputs, case.arrays("output"), strict=True):
-        assert_close(ours, theirs, OUTPUT_TOLERANCE, f"output {port.name}")
+        assert_close(ours[examples], theirs[examples], OUTPUT_TOLERANCE, f"output {port.name}")
 
 
 def judge_score(case, model):
@@ -147,6 +147,9 @@ def judge_briefly(case, *, tuned=True):
     """The outputs, the fits and the resumption, with one compilation for all. Returns the stages that were compared."""
     model = load(case)
     model = model.replace(numerics=replace(model.numerics, tuned=tuned))
+    if (emptied := emptied_examples(case, model)).any():
+        judge_outputs(case, model, ~emptied)
+        return ["outputs", "undefined in part"]
     if "trained.zip" not in case or not np.isfinite(case["scores"]).all():
         judge_outputs(case, model)
         return ["outputs"]

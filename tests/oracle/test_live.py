@@ -34,7 +34,7 @@ def test_random_networks_agree(release, tmp_path):
     outcome = campaign.run(release, 100, tmp_path, train_every=2)
     assert not outcome.disagreements
     assert not pairs_never_met(outcome.plans, release)
-    assert outcome.counts["training"] > 15  # beta2 and beta3 fail on half of them
+    assert outcome.counts["training"] > 30  # of 50: DL4J itself fails on some
 
 
 def test_a_few_random_networks_agree(tmp_path):

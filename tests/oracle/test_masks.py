@@ -11,8 +11,9 @@ import compat
 import functional
 from compat import dl4j
 from tests.oracle import driver, judge
+from tests.oracle.defects import emptied_examples
 from tests.oracle.networks import draw_networks
-from tests.oracle.recordings import FOUND, recordings
+from tests.oracle.recordings import FOUND, Recording, recordings
 from tests.oracle.sequences import pairs_never_met
 
 pytestmark = pytest.mark.filterwarnings("ignore::compat.ConversionWarning")
@@ -32,6 +33,14 @@ def test_a_mask_zero_layer_that_would_mask_features_is_refused():
     conf = dl4j.NeuralNetConfiguration.Builder().list(dl4j.MaskZeroLayer(dl4j.Bidirectional(cell), 0)).build()
     with pytest.raises(compat.ConversionError, match="takes the features for the time steps"):
         dl4j.to_model(conf)
+
+
+def test_an_example_with_no_last_step_is_the_only_one_to_differ_and_the_user_is_told():
+    case = Recording(FOUND / "beta3" / "emptiedExample.npz")
+    with pytest.warns(compat.ConversionWarning, match="masks every step of an example"):
+        model = compat.load(case.files["model.zip"])
+    differs = np.abs(model.predict(case["input_0"]) - case["output_0"]).max(1) > judge.OUTPUT_TOLERANCE
+    assert differs.tolist() == emptied_examples(case, model).tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("release", [driver.NEWEST, "beta2", "0.4.0"])

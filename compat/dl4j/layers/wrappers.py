@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 
 import functional
-from compat.common.errors import ConversionError
+from compat.common.errors import ConversionError, KnownDifference, warn
 from compat.dl4j.layers.base import LAYERS, Layer
 from compat.dl4j.layers.graph_draft import Edge, Form, Wiring
 from compat.dl4j.layers.preprocessors import InputPreProcessor
@@ -89,6 +89,20 @@ class BaseWrapperLayer(WrapperLayer, abstract=True):
     @property
     def parts(self) -> tuple[Layer, ...]:
         return () if self.underlying is None else (self.underlying,)
+
+    def lower(self, wiring: Wiring, name: str, x: Edge) -> Edge:
+        is_unchecked = wiring.release.precedes("1.0.0-beta4") and not wiring.sketch
+        if is_unchecked and _is_or_holds(self, MaskZeroLayer) and _is_or_holds(self, LastTimeStep):
+            message = (
+                f"{name!r}: where a MaskZeroLayer masks every step of an example, DL4J {wiring.release.name} takes "
+                "numbers that are not the example's for its last step. Here that step is 0"
+            )
+            warn(KnownDifference(message, [name], in_outputs=True))
+        return super().lower(wiring, name, x)
+
+
+def _is_or_holds(layer: Layer, kind: type[Layer]) -> bool:
+    return isinstance(layer, kind) or any(_is_or_holds(part, kind) for part in layer.parts)
 
 
 class Mode(JavaEnum):

@@ -3,6 +3,7 @@ import org.deeplearning4j.nn.conf.*;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.recurrent.*;
+import org.deeplearning4j.nn.conf.layers.util.*;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.learning.config.*;
 import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
@@ -13,7 +14,9 @@ final class Catalogue {
         return List.of(
                 Case.of(Catalogue.class, "paddedLastStep").input(3, 2, 4).mask("1111", "1100", "1110").brief(),
                 Case.of(Catalogue.class, "oneChannel").input(3, 1, 3, 4).only(Recorder::inference),
-                Case.of(Catalogue.class, "absoluteError").input(3, 2).brief());
+                Case.of(Catalogue.class, "absoluteError").input(3, 2).brief(),
+                Case.of(Catalogue.class, "emptiedExample").input(3, 2, 4).zeroPadded("1111", "0000", "1100")
+                        .only(Recorder::inference));
     }
 
     private static NeuralNetConfiguration.Builder settings() {
@@ -34,6 +37,15 @@ final class Catalogue {
                 .layer(0, new SeparableConvolution2D.Builder(2, 2).depthMultiplier(2).nOut(2).build())
                 .layer(1, new OutputLayer.Builder(LossFunction.MSE).nOut(3).build())
                 .setInputType(InputType.convolutional(3, 4, 1)).build();
+    }
+
+    /** The second example has no last step, and gets numbers that are not its own. */
+    public static Object emptiedExample() {
+        return settings().list()
+                .layer(0, new ActivationLayer(Activation.TANH))
+                .layer(1, new LastTimeStep(new MaskZeroLayer(new LSTM.Builder().nIn(2).nOut(2).build(), 0)))
+                .layer(2, new OutputLayer.Builder(LossFunction.MSE).nIn(2).nOut(3).build())
+                .build();
     }
 
     /** This loss looks an operation up by name, which fails unless ND4J could list its jars. */
