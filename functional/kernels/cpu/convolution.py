@@ -1,4 +1,4 @@
-"""A convolution, with the max pooling after it if there is one: natively, or as one product on patches.
+"""The tuned convolution, and one with the max pooling after it: natively, or as one product on patches.
 
 Patches are gathered with the batch last, which copies whole rows. The cells of a pooling window are shifted copies of
 the kernel on one larger patch: more arithmetic, but far fewer patches, and the pooling is a maximum of blocks.
@@ -7,14 +7,13 @@ the kernel on one larger patch: more arithmetic, but far fewer patches, and the 
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from functional.activations import Identity
 from functional.core.layer import Carry, Context, Forward, Inputs, Layer, Params
 from functional.core.signals import Signal
 from functional.kernels.cpu import canonical
@@ -43,26 +42,15 @@ class TunedConv(Conv):
     def apply(self, params: Params, x: Array) -> Array:
         if native.convolves(self, params, x):
             return self.activation(native.convolve(self, params, x))
-        cells = (1,) * len(self.kernel)
-        if not (has_fixed_shape(x) and len(self.kernel) > 1 and worthwhile(self, cells, x.shape[-1])):
-            return super().apply(params, x)
-        sizes = jax.eval_shape(super().apply, params, x).shape[1:-1]
-        if not _affordable(self, cells, x, sizes):
-            return super().apply(params, x)
-        linear = replace(self, activation=Identity(), use_bias=False)  # its activation may read all the features
-        return self.finish(params, _convolve(linear, cells, {"w": params["w"]}, x, sizes, batch_last=False))
+        return super().apply(params, x)
 
 
 @dataclass(frozen=True)
 class ConvPool(Layer):
-    """``conv``, whose activation is monotone, and then the max pooling ``pool``.
-
-    ``batch_last`` says that another such layer follows. XLA is then left to cancel the transposes between the two.
-    """
+    """``conv``, whose activation is monotone, and then the max pooling ``pool``."""
 
     conv: Conv
     pool: Pool
-    batch_last: bool = False
 
     @staticmethod
     def serves(conv: Conv, pool: Pool) -> bool:
@@ -78,16 +66,16 @@ class ConvPool(Layer):
         ((x, mask),), conv, cells = inputs, self.conv, self.pool.kernel
         if mask is None and self.pool.padding == "valid" and not self.pool.ceil and native.convolves(conv, params, x):
             return Signal(conv.activation(self.pool.apply({}, native.convolve(conv, params, x)))), statistics, carry
-        if mask is not None or not has_fixed_shape(x) or not worthwhile(conv, cells, x.shape[-1]):
+        if mask is not None or not has_fixed_shape(x) or not _worthwhile(conv, cells, x.shape[-1]):
             return apart()
         sizes = jax.eval_shape(apart)[0].value.shape[1:-1]
         padded = any(map(any, self.pool.pads(jax.eval_shape(conv.apply, params, x).shape)))
         if padded or not _affordable(conv, cells, x, sizes):
             return apart()
-        return Signal(_convolve(conv, cells, params, x, sizes, batch_last=self.batch_last)), statistics, carry
+        return Signal(_convolve(conv, cells, params, x, sizes)), statistics, carry
 
 
-def worthwhile(conv: Conv, cells: Sizes, channels: int) -> bool:
+def _worthwhile(conv: Conv, cells: Sizes, channels: int) -> bool:
     """Whether patches beat XLA's convolution, for a pooling window of ``cells``."""
     if conv.groups != 1 or set(conv.dilations) != {1} or math.prod(conv.kernel) == 1:
         return False
@@ -105,7 +93,7 @@ def _patch(conv: Conv, cells: Sizes) -> list[int]:
     return [size + stride * (count - 1) for size, stride, count in zip(conv.kernel, conv.strides, cells, strict=True)]
 
 
-def _convolve(conv: Conv, cells: Sizes, params: Params, x: Array, sizes: Sizes, *, batch_last: bool) -> Array:
+def _convolve(conv: Conv, cells: Sizes, params: Params, x: Array, sizes: Sizes) -> Array:
     """The activated maximum over each window of ``cells`` outputs, ``[batch, *sizes, features]``."""
     margins = [
         [(stride * cell, stride * (count - 1 - cell)) for cell in range(count)]
@@ -115,7 +103,7 @@ def _convolve(conv: Conv, cells: Sizes, params: Params, x: Array, sizes: Sizes, 
     y = as_matrix(jnp.concatenate(copies, -1)).T @ _gather(conv, cells, x, sizes)
     y = first_maximum(y.reshape(len(copies), conv.features, -1), (0,)) if len(copies) > 1 else y
     y = conv.finish({name: value[:, None] for name, value in params.items()}, y).reshape(-1, *sizes, len(x))
-    return y.swapaxes(0, -1) if batch_last else ends_swapped(y)
+    return ends_swapped(y)
 
 
 def _gather(conv: Conv, cells: Sizes, x: Array, sizes: Sequence[int]) -> Array:

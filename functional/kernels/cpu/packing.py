@@ -19,6 +19,8 @@ from functional.kernels.cpu.scanning import BLOCK, Steps, recur
 from functional.layers.sequences import Bidirectional
 from functional.layers.vertices import ElementWise, Merge
 
+_FEWEST_LANES, _SMALLEST_PRODUCT = 8, 1 << 17  # multiplications in one step's ``h @ u``, to outweigh the loop's cost
+
 
 class _Plan(NamedTuple):
     """Where each step ``[batch, time]`` lies among the flattened ``[time, lanes]``, and the reverse."""
@@ -39,7 +41,7 @@ class TunedBidirectional(Bidirectional):
         join = Merge() if self.mode == "concat" else ElementWise(self.mode)
         directions = ("forward", layer.reverse), ("backward", not layer.reverse)
         if mask is None or not _suits(layer, inputs[0]) or native.serves(layer, unprefixed("forward", params), x):
-            ways = {name: replace(layer, halves=False, reverse=reverse) for name, reverse in directions}  # a core each
+            ways = {name: replace(layer, reverse=reverse) for name, reverse in directions}
             ys = [way.forward(unprefixed(name, params), {}, None, inputs, context)[0] for name, way in ways.items()]
             return Signal(join.apply({}, *(y.value for y in ys)), mask), statistics, None
 
@@ -58,7 +60,9 @@ class TunedBidirectional(Bidirectional):
 
 
 def _suits(layer: TunedRecurrent, x: Signal) -> bool:
-    return layer.has_cell and layer.on_padding != "ignore" and layer.suits(x) and layer.worth_halving(len(x.value))
+    lanes = len(x.value) // 2
+    large = lanes >= _FEWEST_LANES and lanes * layer.gates * layer.features**2 >= _SMALLEST_PRODUCT
+    return large and layer.has_cell and layer.on_padding != "ignore" and layer.suits(x)
 
 
 def _plan(kept: Array) -> _Plan:

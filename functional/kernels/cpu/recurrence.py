@@ -18,7 +18,6 @@ from functional.layers.recurrent import GRU, LSTM, Recurrent, SimpleRNN, State
 from functional.layers.vertices import Merge
 
 _FEWEST_STEPS = 2
-_SMALLEST_HALF, _SMALLEST_PRODUCT = 8, 1 << 17  # examples, and multiplications in one step's ``h @ u``
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +27,9 @@ class TunedRecurrent(Recurrent):
     Attributes:
         steady: If given, the layer reads several inputs side by side, and this says which of them are the same at
             every step. Those are projected once.
-        halves: Whether to run two halves of the batch as separate loops, which XLA gives a core each.
     """
 
     steady: tuple[bool, ...] = ()
-    halves: bool = True
 
     has_cell: ClassVar[bool] = True
 
@@ -49,10 +46,6 @@ class TunedRecurrent(Recurrent):
         sequence = has_fixed_shape(x.value) and x.value.ndim == 3 and x.value.shape[1] >= _FEWEST_STEPS
         return sequence and (x.mask is None or x.mask.shape == x.value.shape[:2])
 
-    def worth_halving(self, batch: int) -> bool:
-        """Whether half of ``batch`` still gives a step enough work to outweigh the loop's own cost."""
-        return batch // 2 >= _SMALLEST_HALF and batch // 2 * self.gates * self.features**2 >= _SMALLEST_PRODUCT
-
     def forward(self, params: Params, statistics: Params, carry: Carry, inputs: Inputs, context: Context) -> Forward:
         (whole,) = (Merge().forward({}, {}, None, inputs, context)[0],) if self.steady else inputs
         natively = self.suits(whole) and native.serves(self, params, whole.value)
@@ -61,7 +54,7 @@ class TunedRecurrent(Recurrent):
         (x, mask), first = whole, self.start(carry, whole.value)
         if self.steady:
             x, params = self._without_steady(params, inputs, mask)
-        y, last = (self._natively if natively else self._in_halves)(params, first, x, mask)
+        y, last = (self._natively if natively else self._in_a_loop)(params, first, x, mask)
         return Signal(y, mask), statistics, last
 
     def _natively(self, params: Params, first: State, x: Array, mask: Array | None) -> tuple[Array, State]:
@@ -69,13 +62,12 @@ class TunedRecurrent(Recurrent):
         y, last = native.Recurrence(self)(params, first, x, obeyed.astype(x.dtype))
         return masked(y, mask) if self.on_padding == "ignore" else y, last
 
-    def _in_halves(self, params: Params, first: State, x: Array, mask: Array | None) -> tuple[Array, State]:
+    def _in_a_loop(self, params: Params, first: State, x: Array, mask: Array | None) -> tuple[Array, State]:
         bias = jnp.broadcast_to(params["b"], (len(x), params["u"].shape[1]))
-        halves = self.halves and self.worth_halving(len(x))
-        cuts = (slice(len(x) // 2), slice(len(x) // 2, None)) if halves else (slice(None),)
-        parts = [self._run(params, *jax.tree.map(lambda a, cut=cut: a[cut], (bias, first, x, mask))) for cut in cuts]
-        y, last = jax.tree.map(lambda *arrays: jnp.concatenate(arrays), *parts)
-        return y, last
+        x, mask = jax.tree.map(partial(jnp.swapaxes, axis1=0, axis2=1), (x, mask))
+        obeyed = None if self.on_padding == "ignore" else mask
+        hs, last = recur(self, params | {"b": bias}, first, Steps(fill_padding(x, obeyed), obeyed))
+        return (hs if self.on_padding == "reset" else masked(hs, mask)).swapaxes(0, 1), last
 
     def _without_steady(self, params: Params, inputs: Inputs, mask: Array | None) -> tuple[Array, Params]:
         """The inputs that vary, and parameters in whose bias, ``[batch, width]``, the others are."""
@@ -91,12 +83,6 @@ class TunedRecurrent(Recurrent):
                 varying.append((x, w))
         xs, ws = zip(*varying, strict=True)
         return jnp.concatenate(xs, -1), params | {"w": jnp.concatenate(ws), "b": bias}
-
-    def _run(self, params: Params, bias: Array, first: State, x: Array, mask: Array | None) -> tuple[Array, State]:
-        x, mask = jax.tree.map(partial(jnp.swapaxes, axis1=0, axis2=1), (x, mask))
-        obeyed = None if self.on_padding == "ignore" else mask
-        hs, last = recur(self, params | {"b": bias}, first, Steps(fill_padding(x, obeyed), obeyed))
-        return (hs if self.on_padding == "reset" else masked(hs, mask)).swapaxes(0, 1), last
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from functional.core.layer import Layer
 from functional.graph import Node, Share
 from functional.kernels.cpu.attention import PARTS, TunedBlock
 from functional.kernels.cpu.conv_max import ConvMax
-from functional.kernels.cpu.convolution import ConvPool, TunedConv, worthwhile
+from functional.kernels.cpu.convolution import ConvPool, TunedConv
 from functional.kernels.cpu.normalization import TunedBatchNorm
 from functional.kernels.cpu.packing import TunedBidirectional
 from functional.kernels.cpu.pooling import TunedPool
@@ -85,17 +85,6 @@ def _fuse_conv_pool(view: View) -> Iterator[Node]:
         yield node
 
 
-def _keep_batch_last(view: View) -> Iterator[Node]:
-    """ConvPool -> ConvPool."""
-    readers = {node.inputs[0]: node.layer for node in view.nodes if isinstance(node.layer, ConvPool)}
-    for node in view.nodes:
-        if (reader := readers.get(node.name)) and view.private(node.name, ConvPool):
-            layer = _layer(node, ConvPool)
-            batch_last = worthwhile(reader.conv, reader.pool.kernel, layer.conv.features)
-            node = replace(node, layer=replace(layer, batch_last=batch_last))
-        yield node
-
-
 def _fuse_norm_relu(view: View) -> Iterator[Node]:
     """BatchNorm, and BatchNorm -> ReLU. It keeps its name, which its statistics go by.
 
@@ -146,4 +135,4 @@ def _is_element_wise(activation: activations.Activation) -> bool:
     return activation.monotone or (built_in and not isinstance(activation, activations.Softmax))
 
 
-RULES = (_fuse_conv_max, _fuse_conv_pool, _keep_batch_last, _fuse_norm_relu, _project_once)
+RULES = (_fuse_conv_max, _fuse_conv_pool, _fuse_norm_relu, _project_once)

@@ -162,7 +162,7 @@ def test_convolution_and_pooling_apart(seed):
     rng = np.random.default_rng(seed)
     conv = Conv(3, (3, 2), pick(rng, [activations.Softmax(), activations.GELU()]), padding="same", stride=seed % 2 + 1)
     nodes = [Node("conv", conv, "x"), Node("pool", Pool((3, int(rng.integers(1, 4)))), "conv")]
-    assert_twins(rng, nodes, rng.normal(size=(8, 7, 8, 2)), mark="ends_swapped")
+    assert_twins(rng, nodes, rng.normal(size=(8, 7, 8, 2)), mark="name=correlate")
 
 
 @seeds(2, 24)
