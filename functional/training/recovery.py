@@ -25,6 +25,7 @@ from functional.training.run import Mark, Run
 
 _SHARE_OF_TIME = 0.01  # for copying the model
 _FREE_SECONDS = 0.005
+_LARGE_BYTES, _MOST_GROWTH = 32 << 20, 2
 
 
 class NonFiniteLossError(FloatingPointError, ValueError, Agreed):
@@ -48,7 +49,7 @@ class Trainer:
     """Trains chunk by chunk, now and then copying the model. A copy is good once a finite loss has come of it."""
 
     def __init__(self, run: Run, start: Mark, accumulate: int = 1) -> None:
-        self._run, self._start, self._torn = run, start.model, False
+        self._run, self._start, self._torn = run, start, False
         layout, device = run.layout, run.live_model.step.device
         self.dispatcher: Any = MeshDispatcher(layout) if isinstance(layout, MeshLayout) else Dispatcher(device)
         if accumulate > 1:
@@ -56,6 +57,7 @@ class Trainer:
         self._good: tuple[Mark, Any, int] = (start, None, 0)  # with the chunk after it, and how much of that is good
         leaves = jax.tree.leaves(run.live_model)
         self._copy_seconds = sum(1e-5 + leaf.nbytes / 2e9 for leaf in leaves)
+        self._large = not isinstance(layout, MeshLayout) and sum(leaf.nbytes for leaf in leaves) >= _LARGE_BYTES
         self._copied_until = time.monotonic() - _FREE_SECONDS / _SHARE_OF_TIME
 
     def train(self, chunk: Any) -> None:
@@ -63,7 +65,7 @@ class Trainer:
         run, price = self._run, self._copy_seconds / _SHARE_OF_TIME
         mark = None
         if anywhere(time.monotonic() >= self._copied_until + price):
-            mark, self._copied_until = run.mark(), self._copied_until + price
+            mark, self._copied_until = self._copy(), self._copied_until + price
         self._torn = True
         losses = self._advance(chunk)
         flat = _flat(losses)
@@ -84,12 +86,15 @@ class Trainer:
         run = self._run
         try:
             yield
-            if not is_sound(run.live_model, self._start):
+            if not is_sound(run.live_model, self._start.model):
                 raise NonFiniteLossError(run.history.first_step + run.position.updates, "the model is not finite")
         except NonFiniteLossError as error:
             run.failure, error.history = error, deepcopy(run.history)
             mark, chunk, good = self._good
             run.go_to(mark)
+            if chunk is not None and not good:  # a copy that has yet to give a finite loss tries an earlier batch
+                passes = np.isfinite(_flat(self._advance(chunk._replace(size=1)))).reshape(-1, run.members or 1).any(1)
+                run.go_to(mark if passes.all() else self._start)
             if good > 1:  # up to the last batch that gave a finite loss, whose own update may be the culprit
                 run.count_batches(good - 1, _flat(self._advance(chunk._replace(size=good - 1))).tolist())
             raise
@@ -98,6 +103,15 @@ class Trainer:
             if self._torn and jax.process_count() == 1:
                 run.go_to(self._good[0])
             raise
+
+    def _copy(self) -> Mark:
+        """A copy of the live model. A large one that shows no sign of diverging replaces the good one at once."""
+        run, chunk = self._run, self._good[1]
+        if not self._large or chunk is None or not _peak(run.live_model) <= _MOST_GROWTH * _peak(self._good[0].model):
+            return run.mark()
+        self._good = self._start, None, 0  # so that the two are never in memory together
+        self._good = run.mark(), chunk, 0
+        return self._good[0]
 
     def _advance(self, chunk: Any) -> Sequence[Any]:
         trained, losses = self.dispatcher.train(bare(self._run.live_model), chunk)
@@ -117,6 +131,12 @@ def has_diverged(model: Model, start: Model | None = None) -> NDArray[np.bool_]:
     """Whether the model, or each member, holds more values that are not finite than it did at the ``start``."""
     count = _count_non_finite(model)
     return np.asarray(count > (_count_non_finite(start) if start and count.any() else 0))
+
+
+def _peak(model: Model) -> float:
+    """The greatest size of a parameter, or NaN."""
+    arrays = map(np.asarray, jax.tree.leaves(model.params))
+    return float(np.max([abs(float(end(x, initial=0))) for x in arrays for end in (np.min, np.max)], initial=0))
 
 
 def _flat(losses: Sequence[Any]) -> Any:

@@ -2,6 +2,7 @@ import io
 import pickle
 import signal
 import sys
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,8 @@ from functional import Callback, Graph, Input, NonFiniteLossError, fit
 from functional.layers import Dense
 from functional.losses import SquaredError
 from functional.optimizers import SGD
+from functional.training import recovery
+from functional.training.run import Run
 from functional.training.stopping import EarlyStopping
 from tests.functional.tiny import assert_identical, classifier, in_batches, points
 
@@ -144,6 +147,31 @@ def test_a_non_finite_loss_leaves_the_last_model_that_gave_a_finite_one(model, b
     expected = fit(model, batches[: bad - 1])[0].replace(epoch=model.epoch) if bad > 1 else model
     assert_identical(error.model, expected)
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+@pytest.mark.parametrize(
+    ("rate", "examples", "step", "w", "copies"),
+    [
+        pytest.param(0.25, [(1, 0)] * 3 + [(np.nan, 0)], 3, 1 / 8, 1, id="halved thrice, then bad data"),
+        pytest.param(0.25, [(1, 0)] * 2 + [(1, 1e3), (1e36, 0)], 2, 1 / 4, 2, id="halved twice, then a leap"),
+        pytest.param(1e-37, [(0, 0)] * 2 + [(1e20, 1.0004e20)] * 2, 0, 1, 1, id="spoilt by a step to 1.8"),
+    ],
+)
+def test_a_large_model_is_kept_once_while_its_parameters_keep_their_size(monkeypatch, rate, examples, step, w, copies):
+    held, alive, mark = [], [], Run.mark
+
+    def watched(run):
+        alive.append(1 + sum(ref() is not None for ref in held))
+        held.append(weakref.ref((made := mark(run)).model.params["line"]["w"]))
+        return made
+
+    monkeypatch.setattr(Run, "mark", watched)
+    for name, value in {"_LARGE_BYTES": 0, "_SHARE_OF_TIME": 1e9}.items():
+        monkeypatch.setattr(recovery, name, value)
+    batches = [(np.full((1, 1), x, float), np.full((1, 1), y, float)) for x, y in examples]
+    with pytest.raises(NonFiniteLossError, match="at step 3") as caught:
+        fit(line(rate), batches, callbacks=Every(1, lambda run: None))
+    assert (caught.value.model.step, caught.value.model.params["line"]["w"], max(alive)) == (step, w, copies)
 
 
 def test_a_last_update_that_overflows_is_an_error_too():
