@@ -14,7 +14,7 @@ from functional.kernels.cpu.native.primitive import either
 from functional.optimizers import Adam, Clipped, Optimizer
 from functional.schedules import value_at
 
-_FEWEST_VALUES = 1 << 19  # smaller arrays stay in the cache between XLA's passes
+_FEWEST_VALUES = 1 << 17  # smaller arrays stay in the cache between XLA's passes
 
 
 class Trained(NamedTuple):
