@@ -1,5 +1,6 @@
 """From the names of classes to an output's labels, and from its scores back to names."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from functional.data.steps import warn
 from functional.graph.ports import Output
 
 _NAMING = "model.with_classes([...]), classes= or --classes"
+_BETWEEN = re.compile("[,;|]")
 
 
 class Lists(list[list[Any]]):
@@ -29,6 +31,19 @@ class Lists(list[list[Any]]):
         return _as_words(names, lambda index: f"the labels of example {np.searchsorted(ends, index, 'right')}")
 
 
+class Cells(Lists):
+    """The classes that apply, from a table's cells such as ``a, b``. One of the ``known`` names is never cut."""
+
+    def __init__(self, cells: Words, known: Sequence[str]) -> None:
+        super().__init__([cell] if cell in known else _names_in(cell) for cell in cells.texts)
+        self._place = cells.place
+
+    @property
+    def words(self) -> Words | None:
+        rows = [row for row, names in enumerate(self) for _ in names]
+        return Words([name for names in self for name in names], lambda at: self._place(rows[at])) if rows else None
+
+
 def as_labels(given: Any) -> Words | Lists | np.ndarray:
     """One output's labels, from any collection of names, numbers, or lists of either."""
     if isinstance(given, Words | Lists):
@@ -42,7 +57,11 @@ def as_labels(given: Any) -> Words | Lists | np.ndarray:
     if getattr(getattr(given, "dtype", None), "kind", "O") not in "OUST":
         return np.asarray(given)
     rows = list(given)
-    if rows and all(isinstance(row, Iterable) and not isinstance(row, str | bytes) for row in rows):
+    is_list = [isinstance(row, Iterable) and not isinstance(row, str | bytes) for row in rows]
+    if any(is_list) and not all(is_list):
+        row = is_list.index(False)
+        raise ValueError(f"label {row}: {rows[row]!r:.60} is among labels that are lists; give [] for none")
+    if any(is_list):
         lists = Lists(map(list, rows))
         return lists if holds_objects(lists) or len(set(map(len, lists))) > 1 else np.array(lists)
     return _as_words(rows, "label {}".format) if any(isinstance(row, str) for row in rows) else np.array(rows)
@@ -63,6 +82,12 @@ def find_order(words: Words, port: Output, width: int | None, *, fresh: bool) ->
     names = words.order if len(find_classes(words.order)) == len(words.order) > 0 else found
     if not fresh and not words.order:
         raise ValueError(f"the model does not name its classes: list {listed(names)} in its order, with {_NAMING}")
+    if count and len(names) > count and has_independent_classes(port) and any(map(_BETWEEN.search, names)):
+        joined = next(filter(_BETWEEN.search, names))
+        raise ValueError(
+            f"the model has {count} classes, but the data has {len(names)}, such as {joined!r}: "
+            "for several labels, give each example a list of names"
+        )
     if count and (len(names) > count or (len(names) < count and not fresh)):
         raise ValueError(
             f"the model has {count} classes, but the data has {len(names)}: {listed(names)}. "
@@ -98,6 +123,20 @@ def likeliest(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """The class for each row of ``scores`` ``[..., classes]``: its name, or with no ``names`` its number."""
     ids = scores[..., : len(names) or None].argmax(-1) if scores.shape[-1] > 1 else (scores[..., 0] > 0.5).astype(int)
     return np.array(names, object)[ids] if names else ids
+
+
+def present(scores: np.ndarray, names: Sequence[str]) -> list[Any]:
+    """As `likeliest`, for independent classes: a list of those above one half."""
+    if scores.ndim > 1:
+        return [present(row, names) for row in scores]
+    ids = np.flatnonzero(scores[: len(names) or None] > 0.5).tolist()
+    return [names[index] for index in ids] if names else ids
+
+
+def _names_in(cell: str) -> list[str]:
+    if cell.startswith("[") and cell.endswith("]"):  # a list or an array, as pandas writes it
+        return [name for _, name in re.findall(r"""(['"])(.*?)\1""", cell)] or cell[1:-1].replace(",", " ").split()
+    return [name.strip() for name in _BETWEEN.split(cell) if name.strip()]
 
 
 def _as_words(names: list[Any], place: Any) -> Words:

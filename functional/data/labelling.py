@@ -114,7 +114,7 @@ def _several(lists: Lists, port: Output, names: tuple[str, ...], width: int | No
         if any(len(row) != 1 for row in lists):
             raise ValueError(f"the output {port.name!r} takes one class for each example, not a list of them")
         return encode(words, names, port, width)
-    ids = class_ids(words.texts, names if lists.words else list(map(str, range(width))), words.place)
+    ids = class_ids(words.texts, names if names and lists.words else list(map(str, range(width))), words.place)
     present = np.zeros((len(lists), width), np.float32)
     present[np.repeat(np.arange(len(lists)), [len(row) for row in lists]), ids] = 1
     return present

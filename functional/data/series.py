@@ -65,7 +65,7 @@ class Series(Reader):
         port, given = single_input(graph, "a series"), raw if isinstance(raw, list | tuple) else [raw]
         if port.ids or len(port.shape or (None, None)) != 2:
             raise ValueError(f"the model takes examples of the shape {list(port.shape or ())}, which are not series")
-        roots = as_files(given) if all(isinstance(item, os.PathLike) for item in given) else []
+        roots = as_files(given) if all(isinstance(item, str | os.PathLike) for item in given) else []
         files = series_files(roots)
 
         def source(index: int) -> Table:

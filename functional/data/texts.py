@@ -7,9 +7,11 @@ from typing import Any
 
 from functional.core.files import read_text
 from functional.data.cells import fold
+from functional.data.classes import has_independent_classes
 from functional.data.columns import LABEL_NAMES, indices, words_in
 from functional.data.images import list_files
 from functional.data.labels import Words, listed
+from functional.data.port_sizes import has_time, label_width, labelled_outputs
 from functional.data.raw import Columns, Frame, Text, as_files, as_table, as_texts, is_table
 from functional.data.steps import Examples, Reader, warn
 from functional.data.tables import Table
@@ -51,6 +53,8 @@ class TextReader(Reader):
         titles = [fold(title) for title in table.header] or [""] * table.width
         others = [column for column in range(table.width) if column not in labels + ignored]
         labels = labels or [column for column in others if titles[column] in LABEL_NAMES][:1]
+        if several := takes_several_labels(graph):
+            labels = labels or [column for column in others if titles[column] == "tags"][:1]
         others = [column for column in others if column not in labels]
         found = others if len(others) < 2 else [column for column in others if titles[column] in _TEXT_NAMES]
         if not found:  # labels and identifiers are seldom sentences
@@ -63,11 +67,26 @@ class TextReader(Reader):
             )
         labels = labels or [column for column in others if column not in found]
         if labelled and len(labels) > 1:
-            raise ValueError(f"{table.name} has {len(labels)} columns beside the texts: say which is the --label")
+            raise ValueError(
+                f"{table.name} has {len(labels)} columns beside the texts: "
+                "call one of them 'label', name it with --label, or give the two columns as (texts, labels)"
+            )
         if not isinstance(table, Frame) and table.header and _is_sentence(heading := table.header[found[0]]):
             warn(f"the first row of {table.name}, {heading!r:.60}, is taken for a header; --no-header makes it data")
         examples = self.examples(list(table.texts(found[0])), graph)
-        return replace(examples, labels=words_in(table, labels[0]) if labelled and labels else None)
+        if not (labelled and labels):
+            return replace(examples, labels=None)
+        if several:  # an empty cell says that no class applies
+            return replace(examples, labels=Words(table.cells(labels[0]), lambda row: table.place(row, labels[0])))
+        return replace(examples, labels=words_in(table, labels[0]))
+
+
+def takes_several_labels(graph: Graph) -> bool:
+    """Whether any number of classes may apply to a whole text."""
+    ports = labelled_outputs(graph)
+    if len(ports) != 1 or has_time(graph, ports[0]):
+        return False
+    return has_independent_classes(ports[0]) and (label_width(graph, ports[0]) or 0) > 1
 
 
 def _has_several_fields(raw: Any) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import jax
 import numpy as np
 
 from functional.data.batch import Batch
@@ -54,6 +55,22 @@ def _without_padding(y: np.ndarray, batch: Batch, port: Port, axis: int) -> np.n
     if len(masks) != 1 or y.ndim - axis != 3 or masks[0].shape != port.inner_shape(y.shape[axis:])[:2]:
         return y
     return np.where(port.write(masks[0][..., None]) != 0, y, 0)
+
+
+def output_lengths(model: "Model", examples: Examples, name: str, steps: int) -> Sequence[int] | None:
+    """How many of the node's ``steps`` each sequence has. A stride or an upsampling changes that from its length."""
+    lengths = examples.lengths
+    if lengths is None or max(lengths) == steps:
+        return lengths
+
+    def alone(row: int) -> int:
+        batch = examples.take(np.array([row]), None)
+        with model.numerics.scope():
+            y = jax.eval_shape(lambda model: model.predict(batch.inputs, mask=batch.input_mask, outputs=name), model)
+        return int(port_of(model.graph, name).inner_shape(y.shape)[1])
+
+    found = {length: alone(row) for length, row in {length: row for row, length in enumerate(lengths)}.items()}
+    return [found[length] for length in lengths]
 
 
 def answer_each(

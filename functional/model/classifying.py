@@ -12,12 +12,12 @@ from functional.core.numerics import Numerics
 from functional.core.programs import bounded_jit
 from functional.data.batch import Batch, read_batch
 from functional.data.buckets import lengthened
-from functional.data.classes import has_independent_classes, likeliest
+from functional.data.classes import has_independent_classes, likeliest, present
 from functional.data.preparation import classes_of
 from functional.data.steps import Examples
 from functional.graph import Graph
 from functional.graph.ports import Output
-from functional.model.answers import answer_each, examples_for
+from functional.model.answers import answer_each, examples_for, output_lengths
 from functional.model.ensembles import count_members, unstack
 from functional.model.execution import run
 from functional.model.inference import predict
@@ -39,13 +39,13 @@ def classify(
     port = _classifying_port(model, output)
     model, examples = examples_for(model, inputs, mask, _wanted(port))
     scores = class_scores(model, port, examples, batch_size)
-    steps = _real_steps(model.graph, examples, scores) if scores.ndim == 3 else None
+    steps = _real_steps(model, port, examples, scores) if scores.ndim == 3 else None
     rows = scores if steps is None else [row[own] for row, own in zip(scores, steps, strict=True)]
     if np.isnan(scores).any() and (wrong := [index for index, row in enumerate(rows) if np.isnan(row).any()]):
         raise ValueError(f"the scores of example {wrong[0]} are NaN: look for a missing value in its inputs")
     names = classes_of(model).get(port.name, ())
     if has_independent_classes(port) and scores.shape[-1] > 1:
-        return [_present(row, names) for row in rows]
+        return [present(row, names) for row in rows]
     return likeliest(scores, names).tolist() if steps is None else [likeliest(row, names).tolist() for row in rows]
 
 
@@ -88,23 +88,14 @@ def _best_path(
     return jax.nn.one_hot(port.loss.decode(*z, *extras), z.value.shape[-1]) + 0 * z.value  # NaN stays NaN
 
 
-def _real_steps(graph: Graph, examples: Examples, scores: np.ndarray) -> Sequence[Any] | None:
+def _real_steps(model: "Model", port: Output, examples: Examples, scores: np.ndarray) -> Sequence[Any] | None:
     """For each example, the steps of the output that are no padding, if it has the steps of the input."""
     if examples.token_steps is not None:
         return [list(own) for own in examples.token_steps]
-    if examples.lengths is not None and max(examples.lengths) > scores.shape[1]:  # zeros fill up the shorter outputs
-        return [example.any(-1) for example in scores]
-    if examples.lengths is not None:
-        return [slice(length) for length in examples.lengths]
+    if (lengths := output_lengths(model, examples, port.name, scores.shape[1])) is not None:
+        return [slice(length) for length in lengths]
     if examples.streamed:
         return None
     batch = examples.batch()
-    mask = list(read_batch(graph, batch._replace(labels={})).inputs.values())[-1].mask
+    mask = list(read_batch(model.graph, batch._replace(labels={})).inputs.values())[-1].mask
     return list(np.asarray(mask) != 0) if mask is not None and mask.shape == scores.shape[:2] else None
-
-
-def _present(scores: np.ndarray, names: tuple[str, ...]) -> list[Any]:
-    if scores.ndim > 1:
-        return [_present(row, names) for row in scores]
-    ids = np.flatnonzero(scores[: len(names) or None] > 0.5).tolist()
-    return [names[index] for index in ids] if names else ids

@@ -11,7 +11,7 @@ import numpy as np
 
 from functional.data.batch import Batch
 from functional.data.buckets import padding_is_harmless
-from functional.data.classes import Lists, as_labels, find_order
+from functional.data.classes import Cells, Lists, as_labels, find_order
 from functional.data.labelling import Labels, by_port, reconstructs, with_labels
 from functional.data.labels import Words
 from functional.data.port_sizes import has_time, label_width, labelled_outputs, size_of
@@ -19,7 +19,7 @@ from functional.data.preparation import classes_of, preparation_of
 from functional.data.raw import Columns, as_table, holds_objects, is_frame
 from functional.data.steps import Examples, Reader, Writer, pick, warn
 from functional.data.tables import Table
-from functional.data.texts import TextReader
+from functional.data.texts import TextReader, takes_several_labels
 from functional.model.naming import named
 from functional.model.objective import loss_nodes
 from functional.model.reading import is_raw, is_trained, read_examples, reading_graph
@@ -142,6 +142,8 @@ def _learn_labels(model: "Model", given: Any, *, fresh: bool) -> tuple["Model", 
     for port in ports if model.attachment(TextReader) else ():
         if isinstance(cells := labels.get(port.name), Words) and has_time(graph, port):  # tags between spaces
             labels[port.name] = Lists(text.split() for text in cells.texts)
+        elif isinstance(cells, Words) and not (cells.exact or cells.order) and takes_several_labels(graph):
+            labels[port.name] = Cells(cells, classes_of(model).get(port.name, ()))
     for port in (port for port in ports if port.name in labels and port.name not in classes_of(model)):
         each, width = labels[port.name], label_width(graph, port)
         if not isinstance(words := each.words if isinstance(each, Lists) else each, Words):

@@ -11,6 +11,7 @@ import functional
 import zoo
 from functional import PreparationWarning
 from functional.data.buckets import padding_is_harmless
+from functional.model.preparing import for_training
 from functional.model.step import check_batch, length_padding
 
 TEXTS = ["Who wrote it?", "Where is Oslo?", "Who is she?", "Where was it made?"]
@@ -207,3 +208,53 @@ def test_subwords_give_any_text_back_and_put_a_tag_on_each_first_piece():
 
 def test_a_str_is_never_a_path(trained):
     assert functional.prepare(trained, str(Path("texts.csv"))).inputs.shape == (1, 3)
+
+
+def multilabel():
+    return zoo.init(3, 0, task="multilabel", **SMALL)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("", "bill, slow app", "login", "bill", ""),
+        ("", '"bill;slow app"', "login", "Bill", ""),
+        ("", "slow app | bill|", "login", "bill", ""),
+        ("[]", "['bill', 'slow app']", "['login']", "['bill']", "[]"),
+        ("[]", "['bill' 'slow app']", "['login']", "['bill']", "[]"),
+    ],
+)
+def test_a_cell_holds_several_labels_or_none(cells, tmp_path):
+    rows = "".join(f"{row};Who wrote this one?;{cell}\n" for row, cell in enumerate(cells))
+    (file := tmp_path / "tickets.csv").write_text(f"Tickets of March;;\n\nid;message;tags\n{rows}")
+    model, batch = for_training(multilabel(), file)
+    assert model.classes == ("bill", "login", "slow app")
+    assert jax.tree.leaves(batch.labels)[0].tolist() == [[0, 0, 0], [1, 0, 1], [0, 1, 0], [1, 0, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("classes", "cells"),
+    [(None, ["0,2", "1"]), (None, [[0, 2], [1]]), ("pqr", [["p", "r"], ["q"]]), (["p", "q, s", "r"], ["r,p", "q, s"])],
+)
+def test_a_frame_s_cells_may_be_numbers_lists_or_a_name_with_a_comma(classes, cells):
+    model = multilabel().with_classes(list(classes)) if classes else multilabel()
+    batch = for_training(model, pd.DataFrame({"text": TEXTS[:2], "label": cells}))[1]
+    assert jax.tree.leaves(batch.labels)[0].tolist() == [[1, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ((TEXTS, [["a"], np.nan, ["b", "c"], ["a"]]), r"label 1: nan is among labels that are lists.*\[\]"),
+        ((TEXTS, ["a", "b", "c", "a, b"]), "such as 'a, b': for several labels, give each example a list"),
+        ({"text": TEXTS, "id": list("1234"), "topic": NAMES}, r"call one of them 'label'.*\(texts, labels\)"),
+    ],
+)
+def test_several_labels_in_a_wrong_form(data, message):
+    with pytest.raises(ValueError, match=message):
+        functional.fit(multilabel(), data)
+
+
+def test_an_unknown_label_in_a_cell_is_placed():
+    with pytest.raises(ValueError, match="row 1, column 'tags': 'x' is not one of the classes"):
+        functional.evaluate(multilabel().with_classes(list("abc")), {"text": TEXTS[:2], "tags": ["a, b", "c, x"]})

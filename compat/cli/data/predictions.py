@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from compat.common.errors import warn
-from functional import Examples, Model, generate
-from functional.data.classes import has_independent_classes, likeliest
+from functional import Examples, Model, generate, unstack
+from functional.data.classes import has_independent_classes, likeliest, present
 from functional.data.port_sizes import labelled_outputs
 from functional.data.preparation import classes_of, preparation_of
 from functional.data.steps import Writer
 from functional.graph.structure import port_of
+from functional.model.answers import output_lengths
 from functional.model.classifying import class_scores
+from functional.model.ensembles import count_members
 
 Results = dict[str, Any]
 """By the name of a node, in the model's own layout."""
@@ -36,11 +38,18 @@ def as_dict(model: Model, results: Results, examples: Examples) -> dict[str, Any
     found |= {} if examples.kept is None else {"rows": np.asarray(examples.kept) + 1}
     if _are_texts(results):
         return found | {"texts": results["text"]}
+    if members := [as_dict(*member, examples) for member in _members(model, results)]:
+        return {key: [each[key] for each in members] for key in members[0]} | found
     for index, (name, array) in enumerate(results.items()):
         prefix = f"{name}/" if index else ""
         found[f"{prefix}predictions"] = array
-        if (chosen := _chosen_classes(model, name, port_of(model.graph, name).inner(array), examples)) is not None:
-            found[f"{prefix}classes"] = chosen
+        scores = port_of(model.graph, name).inner(array)
+        if (chosen := _chosen_classes(model, name, scores, examples)) is None:
+            continue
+        lengths = output_lengths(model, examples, name, scores.shape[1]) if scores.ndim == 3 else None
+        for key, rows in (("classes", chosen), ("labels", _labels(model, name, scores))):
+            if rows is not None:
+                found[prefix + key] = rows if lengths is None else [x[:n] for x, n in zip(rows, lengths, strict=True)]
     return found
 
 
@@ -48,6 +57,8 @@ def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[st
     """A header, and a row for each example or for each time step of each."""
     if _are_texts(results):
         return ["text"], ([text] for text in results["text"].tolist())
+    if tables := [as_rows(*member, examples) for member in _members(model, results)]:
+        return ["member", *tables[0][0]], ((index, *row) for index, (_, rows) in enumerate(tables) for row in rows)
     arrays = {name: port_of(model.graph, name).inner(array) for name, array in results.items()}
     arrays = {name: array[:, None] if array.ndim == 1 else array for name, array in arrays.items()}
     positions, *others = {array.shape[:-1] for array in arrays.values()}
@@ -56,7 +67,8 @@ def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[st
         raise ValueError(f"predictions of the shape {shapes} do not fit in a table: write .npy or .npz with --out")
     places = np.indices(positions).reshape(len(positions), -1)
     if len(positions) == 2 and examples.lengths is not None:
-        places = places[:, places[1] < np.asarray(examples.lengths)[places[0]]]
+        lengths = np.array([output_lengths(model, examples, name, positions[1]) for name in arrays]).max(0)
+        places = places[:, places[1] < lengths[places[0]]]
     columns: list[tuple[str, Any]] = [("file", [examples.names[row] for row in places[0]])] if examples.names else []
     columns += [] if examples.kept is None else [("row", np.asarray(examples.kept)[places[0]] + 1)]
     columns += zip(("example", "step"), places, strict=True) if len(positions) == 2 else ()
@@ -65,7 +77,22 @@ def as_rows(model: Model, results: Results, examples: Examples) -> tuple[list[st
         if (chosen := _chosen_classes(model, name, array, examples)) is not None:
             columns.append((f"{prefix}class", chosen[tuple(places)].tolist()))
         columns += zip((prefix + title for title in _titles(model, name, rows.shape[1])), rows.T, strict=True)
+        if (labels := _labels(model, name, rows)) is not None:
+            columns.append((f"{prefix}labels", list(map(", ".join, labels))))
     return [title for title, _ in columns], zip(*(values for _, values in columns), strict=True)
+
+
+def _members(model: Model, results: Results) -> list[tuple[Model, Results]]:
+    """Each model of an ensemble, with its own results."""
+    members = unstack(model) if count_members(model) else ()
+    return [(each, {name: array[index] for name, array in results.items()}) for index, each in enumerate(members)]
+
+
+def _labels(model: Model, name: str, scores: np.ndarray) -> list[Any] | None:
+    """All the classes that apply to each row of ``scores``, where they are independent and have names."""
+    names = classes_of(model).get(name, ())
+    several = scores.ndim > 1 and scores.shape[-1] > 1 and has_independent_classes(port_of(model.graph, name))
+    return present(scores, names) if names and several else None
 
 
 def _are_texts(results: Results) -> bool:

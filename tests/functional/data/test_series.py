@@ -80,3 +80,9 @@ def test_classes_for_just_the_steps_that_a_stride_leaves():
     model = functional.init(Graph.sequential(Input("x", (None, 2)), steps, Softmax(), losses.CrossEntropy()))
     frames = [pd.DataFrame(np.ones((count, 2)), columns=["a", "b"]) for count in (4, 8)]
     assert list(map(len, model.attach(Series()).classify(frames))) == [2, 4]
+
+
+def test_a_folder_s_name_as_a_str_is_told_to_be_a_path():
+    model = functional.init(Graph.sequential(Input("x", (None, 2)), {"y": layers.Dense(2)})).attach(Series())
+    with pytest.raises(TypeError, match=r"reads files, each given as a pathlib\.Path"):
+        model.predict("series/new")
