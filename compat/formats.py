@@ -155,7 +155,8 @@ def save(model: "Model", target: str | os.PathLike[str] | BinaryIO, **options: o
     form = next((form for form in FORMATS.values() if form.is_origin_of(model)), None)
     if form is None:
         reason = (
-            "it was not converted from a legacy format, or its structure has been edited since"
+            "it was not converted from a legacy format, or its structure has been edited since "
+            "(DL4J's TransferLearning makes edits that can be written back)"
             if model.origin is None
             else f"its format ({model.origin}) can only be read"
         )

@@ -26,6 +26,7 @@ from functional.graph.ports import Output
 from functional.model import Model
 from functional.model.ensembles import count_members, each_member, unstack
 from functional.model.execution import run
+from functional.model.model import require_model
 from functional.model.objective import loss_nodes, sum_and_count, targets
 from functional.model.preparing import as_arrays, for_evaluation
 from functional.model.step import bare, length_padding
@@ -56,6 +57,7 @@ def evaluate(
     such as scikit-learn's. The other arguments are as for `fit`. On a mesh, every process gets the figures of all
     the data.
     """
+    require_model(model, "evaluate")
     layout = Layout() if mesh is None and not own_share else choose_layout(mesh, own_share=own_share)
     with model.numerics.scope(model.params):
         model, data = for_evaluation(model, data)

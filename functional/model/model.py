@@ -189,3 +189,10 @@ def _as_key(seed: int | Array) -> Key:
     if jnp.issubdtype(seed.dtype, jax.dtypes.prng_key):
         return jax.random.key_data(seed)
     return seed if seed.ndim else jax.random.PRNGKey(seed)
+
+
+def require_model(given: object, function: str) -> None:
+    """Refuses what is easily taken for a model, such as a DL4J network or the pair that `fit` returns."""
+    if not isinstance(given, Model):
+        hint = ": give its .model" if isinstance(getattr(given, "model", None), Model) else ""
+        raise TypeError(f"{function} takes a Model first, not a {type(given).__name__}{hint}")

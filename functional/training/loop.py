@@ -19,6 +19,7 @@ from functional.data.sources import Source
 from functional.evaluation.evaluate import NotANumberError, evaluate_source
 from functional.evaluation.requests import Metrics, Request, read_requests
 from functional.model import Model
+from functional.model.model import require_model
 from functional.model.preparing import for_training
 from functional.model.procedures import Standard
 from functional.model.update import trainable_params
@@ -84,6 +85,7 @@ def fit(
     Raises:
         NonFiniteLossError: If the loss becomes NaN or infinite. Its ``model`` is the last good one.
     """
+    require_model(model, "fit")
     if not isinstance(epochs, int | np.integer) or epochs < 0:
         raise ValueError(f"epochs must be a whole number and not negative, but is {epochs!r}")
     if not isinstance(accumulate, int | np.integer) or accumulate < 1:

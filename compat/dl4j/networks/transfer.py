@@ -25,7 +25,8 @@ class Editor:
 
     def __init__(self, source: object, kind: type[Network]) -> None:
         if not isinstance(source, kind):
-            raise TypeError(f"{type(self).__qualname__} takes a {kind.__name__}, not a {type(source).__name__}")
+            hint = f": give it {kind.__name__}(model)" if isinstance(source, Model) else ""
+            raise TypeError(f"{type(self).__qualname__} takes a {kind.__name__}, not a {type(source).__name__}{hint}")
         self._source, self._tuning = source, FineTuneConfiguration()
 
     def fineTuneConfiguration(self, tuning: FineTuneConfiguration) -> Self:

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import compat
+import functional
 from compat import dl4j as d
 from tests.compat.dl4j.networks.samples import dense, graph_conf, points, settings, softmax, stack, started
 
@@ -76,3 +78,15 @@ def test_training_on_features_equals_training_the_frozen_network(make, last):
     assert_allclose(network.params(), whole.params(), atol=1e-6)
     expected = np.reshape(whole.output(data.getFeatures()), (6, 3))
     assert_allclose(helper.outputFromFeaturized(features.getFeatures()), expected, atol=1e-6)
+
+
+def test_a_model_and_a_network_in_each_other_s_place_are_told_the_way_across(tmp_path):
+    network = started(settings().list(dense(4, 5), softmax(5)).build())
+    with pytest.raises(TypeError, match=r"give it MultiLayerNetwork\(model\)"):
+        d.TransferLearning.Builder(network.model)
+    for function in (functional.fit, functional.evaluate):
+        with pytest.raises(TypeError, match=r"not a MultiLayerNetwork: give its \.model"):
+            function(network, points().batch)
+    edited = functional.edits.replace_layer(network.model, "layer1", functional.layers.Dense(2))
+    with pytest.raises(ValueError, match="TransferLearning makes edits that can be written back"):
+        compat.save(edited, tmp_path / "edited.zip")
