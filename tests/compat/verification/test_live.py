@@ -9,9 +9,9 @@ import pytest
 
 import compat
 from compat import dl4j
+from compat.cli import main
 from compat.verification import live
 from compat.verification.jvm import Java
-from functional.layers import Rescale
 from tests.compat.verification.test_verifying import DATA, REPLY, ZIP, plant, with_wrong_activation
 from tests.oracle.recordings import FOUND, Recording, recording, unzipped
 
@@ -102,6 +102,11 @@ def test_a_stand_in_is_judged_by_the_user_s_own_class(factor, status, tmp_path, 
         for name, content in files.items():
             archive.writestr(name, content.replace(plain, halved))
     monkeypatch.setattr(dl4j.InputPreProcessor, "members", dict(dl4j.InputPreProcessor.members))
-    dl4j.register("Halve", Rescale(factor))
+    (plugin := tmp_path / "standins.py").write_text(
+        f"from compat.dl4j import register\nfrom functional.layers import Rescale\nregister('Halve', Rescale({factor}))"
+    )
+    command = ["verify", str(tmp_path / "model.zip"), "--classpath", str(tmp_path)]
+    assert main(command) == 2
+    assert (main([*command, "--plugin", str(plugin)]) or 0) == status
     assert compat.verify(tmp_path / "model.zip", classpath=tmp_path).status == status
     assert "Halve" in compat.verify(tmp_path / "model.zip").obstacle
