@@ -98,6 +98,8 @@ def test_recurrent_layers(seed):
     kinds = [LSTM(units, peepholes=True, **options), GRU(units, **options), LSTM(units, **options)]
     layer = [*kinds, SimpleRNN(units, **options)][(seed + seed // 12) % 4]
     carry = {"rnn": {name: rng.normal(size=(batch, units)) for name in layer.state_names}}
+    if seed % 9 == 4:
+        carry["rnn"]["h"][:] = 0
     if seed % 7 == 2:
         layer, carry = Bidirectional(layer), None
     x = rng.normal(size=(batch, steps, pick(rng, [1, 5, 37, 300])))

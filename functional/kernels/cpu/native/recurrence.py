@@ -59,10 +59,12 @@ class Recurrence(Kernel):
             h.shape,
             c.shape,
         )
+        options = *self._options, wanted[1]
         d_w, d_u, d_peephole, d_x, d_bias, d_h, d_c, _ = library.call(
-            "recur_backward", inputs, (*outputs, tape[-1].shape), self._options, {len(inputs) - 1: len(outputs)}
+            "recur_backward", inputs, (*outputs, tape[-1].shape), options, {len(inputs) - 1: len(outputs)}
         )
-        return *restore((d_w, d_u, d_peephole.sum(0), d_bias, d_h, d_c)), d_x, None
+        d_params, d_first = restore((d_w, d_u, d_peephole.sum(0), d_bias, d_h, d_c))
+        return d_params, d_first if wanted[1] else None, d_x, None
 
     @property
     def _options(self) -> tuple[int, ...]:

@@ -43,6 +43,8 @@ struct Plan {
     }
   }
 
+  long first_round() const { return slots.empty() ? 0 : rounds[1]; }
+
   // How many of the longest examples have about `count` steps together.
   long rank_at(long count) const { return std::lower_bound(middles.begin(), middles.end(), count) - middles.begin(); }
 };
@@ -108,6 +110,11 @@ struct Layer {
   }
 };
 
+// A first state is usually zeros, whose products need not be made.
+bool is_blank(const float* h, long size) {
+  return std::all_of(h, h + size, [](float x) { return x == 0; });
+}
+
 }  // namespace
 
 // The tape is, by slot, the input, the state before the step, and what the cell leaves. Only an LSTM has a `c`.
@@ -134,14 +141,16 @@ void recur(const Call& call) {
   std::copy_n(h_first.data, h.size, h.data);
   std::copy_n(c_first.data, c.size, c.data);
   const Right u(call.threads, layer.u.data, units, layer.u_width, layer.u_width);
+  const long blank = is_blank(h.data, h.size) ? layer.plan.first_round() : 0;
   layer.for_rounds(call.threads, false, [&](Range own) {
     for (long slot = own.first; slot < own.stop; slot++) {
       const Slot& now = layer.plan.slots[slot];
       layer.scale(h.row(now.example, units), now.kept, hs.row(slot, units));
       if (c.size) layer.scale(c.row(now.example, units), now.kept, cs.row(slot, units));
     }
-    multiply({{hs.row(own.first, units), units}, own.size()}, u, {zs.row(own.first, width) + layer.u_start, width},
-             Mode::ADD);
+    if (own.first >= blank)
+      multiply({{hs.row(own.first, units), units}, own.size()}, u, {zs.row(own.first, width) + layer.u_start, width},
+               Mode::ADD);
     for (long slot = own.first; slot < own.stop; slot++) {
       const Slot& now = layer.plan.slots[slot];
       prefetch(y.row(now.position, units), units);
@@ -157,7 +166,7 @@ void recur(const Call& call) {
 }
 
 // `d_zs` is the tape's `zs`, which is overwritten. The gradients of the bias and the peepholes are by example. `d_x` is
-// empty if it is not wanted.
+// empty if it is not wanted, and the fourth option says whether the first state's gradient is.
 void recur_backward(const Call& call) {
   const Array &d_y = call.inputs[4], &d_h_last = call.inputs[5], &d_c_last = call.inputs[6];
   const Array &xs = call.inputs[7], &hs = call.inputs[8], &cs = call.inputs[9];
@@ -185,6 +194,7 @@ void recur_backward(const Call& call) {
       for (long j = 0; j < width; j += LANES) accumulate(d_bias.row(now.example, width) + j, load(step.z + j));
       states[slot - own.first] = now.example * units;
     }
+    if (own.first < layer.plan.first_round() && !call.options[3]) return;
     multiply({{d_zs.row(own.first, width) + layer.u_start, width}, own.size()}, u, {d_h.data, 0, states.data()},
              Mode::ADD);
     for (long slot = own.first; slot < own.stop; slot++) {
@@ -199,8 +209,9 @@ void recur_backward(const Call& call) {
     sparse.multiply_columns(call.threads, {d_zs.data, width}, d_w);
   else
     multiply_columns(call.threads, {xs.data, inputs}, {d_zs.data, width}, layer.slots, inputs, layer.w_width, d_w.data);
-  multiply_columns(call.threads, {hs.data, units}, {d_zs.data + layer.u_start, width}, layer.slots, units,
-                   layer.u_width, d_u.data);
+  const long blank = is_blank(hs.data, layer.plan.first_round() * units) ? layer.plan.first_round() : 0;
+  multiply_columns(call.threads, {hs.row(blank, units), units}, {d_zs.row(blank, width) + layer.u_start, width},
+                   layer.slots - blank, units, layer.u_width, d_u.data);
   if (!d_x.size) return;
   const Right w(call.threads, layer.w.data, layer.w_width, inputs, 1, layer.w_width);
   for_row_blocks(call.threads, layer.slots, layer.w.size, [&](Range block) {

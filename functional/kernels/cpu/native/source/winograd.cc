@@ -106,8 +106,9 @@ struct Tiling {
       const Range part = share(task % parts, parts, features, PANEL), lines = share(task / parts, bands, frame.lines());
       for_tiles(x.data, lines, [&](const Tile* tiles, long count, const Planes& inputs) {
         const Planes sums(POINTS, count, part.size());
+        const std::vector<Right>& own = weights[task % parts];
         for (int p = 0; p < POINTS; p++)
-          multiply({{inputs.at(p), inputs.width}, count}, weights[task % parts][p], {sums.at(p), sums.width}, Mode::SET);
+          multiply({{inputs.at(p), inputs.width}, count}, own[p], {sums.at(p), sums.width}, Mode::SET);
         for (long t = 0; t < count; t++)
           for (long f = part.first; f < part.stop; f += LANES) {
             const Tile tile = tiles[t];
