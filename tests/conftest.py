@@ -13,11 +13,23 @@ settings.load_profile("seeded")
 # An empty name keeps the commands under test from caching their compilations in the user's home.
 jax.config.update("jax_compilation_cache_dir", os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", ""))
 
+# On a GPU the workers share its memory, and sums must have a fixed order for runs to be compared bit by bit.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("XLA_FLAGS", "--xla_gpu_deterministic_ops=true")
+
 
 @pytest.fixture(autouse=True)
 def _quick_compilation(request):
     """Compiling is most of the quick suite's time. Slow tests run the optimised code that users get."""
     jax.config.update("jax_disable_most_optimizations", request.node.get_closest_marker("slow") is None)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _full_precision(request):
+    """An accelerator rounds the factors of a product by default. Converted models must forbid that themselves."""
+    converted = "oracle" in request.path.parts
+    precision = None if converted or jax.default_backend() == "cpu" else "highest"
+    jax.config.update("jax_default_matmul_precision", precision)
 
 
 @pytest.fixture(scope="session")
