@@ -161,6 +161,11 @@ class ArrayBatches(Iterator[Batch]):
             raise StopIteration
         return Batch(*({name: x[rows] if x.ndim else x for name, x in field.items()} for field in self.arrays))
 
+    @property
+    def batch_bytes(self) -> int:
+        """The size of a whole batch."""
+        return sum(self._size * x[:1].nbytes for x in jax.tree.leaves(self.arrays) if x.ndim)
+
     def take_rows(self, most: int) -> np.ndarray:
         """The rows of up to ``most`` whole batches, ``[batches, size]``, for the caller to gather."""
         count = min(most, max(len(self._order) - self._last, 0) // self._size)

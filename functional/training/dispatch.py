@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,6 +25,7 @@ from functional.training.resident import Resident
 _SECONDS, _MOST_SECONDS = 0.1, 0.5
 _BYTES, _MOST_BYTES = 4 << 20, 16 << 20
 _FEW_BATCHES, _MOST_BATCHES = 16, 512
+_ROOMIER_ON_A_DEVICE = 8
 
 
 class Chunk(NamedTuple):
@@ -48,12 +48,12 @@ class Dispatcher:
     def chunks(self, batches: Iterable[Batch], limit: Callable[[], int | None] = lambda: None) -> Iterator[Chunk]:
         """``batches`` in chunks. ``limit`` says how many the next chunk may hold at most."""
         if isinstance(batches, ArrayBatches) and self._resident.holds(batches.arrays):
-            capacity = _capacity(next(copy(batches)))
+            capacity = _capacity(batches.batch_bytes // _ROOMIER_ON_A_DEVICE)
             while len(rows := batches.take_rows(min(capacity, self._pace, limit() or capacity))):
                 yield Chunk(self._resident.gather(rows, capacity), len(rows))
         stream = self._stream = Lookahead(batches)
         while (first := stream.peek()) is not None:
-            capacity, allowed = _capacity(first), limit()
+            capacity, allowed = _capacity(sum(array.nbytes for array in jax.tree.leaves(first))), limit()
             stack = jax.tree.map(partial(_room_for, capacity), first)
             room = min(capacity, self._pace, allowed or capacity)
             size = _fill(stack, stream, 1 if isinstance(batches, ArrayBatches) else room)
@@ -81,8 +81,8 @@ class Dispatcher:
         return model, np.concatenate(parts)
 
 
-def _capacity(batch: Batch) -> int:
-    size: int = max(1, sum(array.nbytes for array in jax.tree.leaves(batch)))
+def _capacity(batch_bytes: int) -> int:
+    size = max(1, batch_bytes)
     return max(1, min(_MOST_BATCHES, _BYTES // size), min(_FEW_BATCHES, _MOST_BYTES // size))
 
 
