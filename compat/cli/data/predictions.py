@@ -47,9 +47,8 @@ def as_dict(model: Model, results: Results, examples: Examples) -> dict[str, Any
         if (chosen := _chosen_classes(model, name, scores, examples)) is None:
             continue
         lengths = output_lengths(model, examples, name, scores.shape[1]) if scores.ndim == 3 else None
-        for key, rows in (("classes", chosen), ("labels", _labels(model, name, scores))):
-            if rows is not None:
-                found[prefix + key] = rows if lengths is None else [x[:n] for x, n in zip(rows, lengths, strict=True)]
+        parts = {"classes": chosen, "labels": _labels(model, name, scores), "lengths": lengths}
+        found |= {prefix + key: part for key, part in parts.items() if part is not None}
     return found
 
 

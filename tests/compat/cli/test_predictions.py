@@ -40,7 +40,8 @@ def test_each_series_has_just_the_steps_of_its_own_output(dl4jax, layer, counts)
         (name, str(step)) for name, count in zip(("a.csv", "b.csv"), counts, strict=True) for step in range(count)
     ]
     assert columns(dl4jax("predict m --data series"), "file", "step") == wanted
-    assert tuple(map(len, dl4jax("predict m --data series --json").json["classes"])) == counts
+    found = dl4jax("predict m --data series --json").json
+    assert (tuple(found["lengths"]), np.shape(found["classes"])) == (counts, (2, counts[1]))
     assert tuple(map(len, functional.load("m").classify(Path("series")))) == counts
 
 
