@@ -21,8 +21,8 @@ MODELS = {
     "transformer": {"architecture": "transformer"},
     "pretrained": {"architecture": "transformer", "pretrained": "sentence-transformers/all-MiniLM-L6-v2"},
 }
-# The one setting that has no default. It was fixed before any test example was scored.
-EPOCHS = {"trec": {"pretrained": 2, "others": 8}, "mr": {"pretrained": 1, "others": 3}}
+# The one setting that has no default. It is chosen on training examples alone.
+EPOCHS = {"trec": {"pretrained": 2, "others": 8}, "mr": {"pretrained": 1, "others": 6}}
 
 
 def read(path):

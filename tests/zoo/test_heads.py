@@ -78,3 +78,11 @@ def test_a_wrong_option_is_named(options, message):
 def test_texts_of_any_length_share_a_taggers_compilation(architecture):
     kind = zoo.models.catalogue._ARCHITECTURES[architecture]
     assert padding_is_harmless(kind(tagger=True, crf=True).graph(3))
+
+
+@pytest.mark.parametrize(
+    ("options", "eps"),
+    [({"vocab_size": 9}, 1e-3), ({"vocab_size": 9, "task": "regression"}, 1e-8), ({"vector_size": 3}, 1e-8)],
+)
+def test_only_the_usual_text_cnn_has_an_optimiser_that_presumes_the_scale_of_its_loss(options, eps):
+    assert jax.eval_shape(lambda: zoo.init(2, **options)).optimizer.eps == eps

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functional import Graph, Node
 from functional.activations import ReLU
 from functional.layers import Conv, Dense, Dropout, GlobalPool, Merge
+from functional.optimizers import Adam, Optimizer
 from functional.regularizers import MaxNorm
 from zoo.models.base import ReadsWords
 from zoo.models.heads import Predictor
@@ -23,6 +24,15 @@ class TextCNN(Predictor, ReadsWords):
     filters: int = 100
     dropout: float = 0.5
     max_norm: float = 3.0
+
+    @property
+    def optimizer(self) -> Optimizer:  # type: ignore[override]
+        """A large ``eps`` keeps Adam from magnifying the small gradients of rare words, which learns them by heart.
+
+        It presumes a scale of the loss, so it is only for the case that it was validated on.
+        """
+        is_usual = self.task == "classification" and self.vector_size is None and self.embeddings is None
+        return Adam(2e-3, eps=1e-3) if is_usual else Adam()
 
     def graph(self, num_labels: int) -> Graph:
         source, embedding = self.words()
