@@ -51,6 +51,7 @@ class ConvPool(Layer):
 
     conv: Conv
     pool: Pool
+    batch_last: bool = False  # unused, but a checkpoint of release 0.1 may hold it
 
     @staticmethod
     def serves(conv: Conv, pool: Pool) -> bool:

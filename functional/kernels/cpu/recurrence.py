@@ -30,6 +30,7 @@ class TunedRecurrent(Recurrent):
     """
 
     steady: tuple[bool, ...] = ()
+    halves: bool = True  # unused, but a checkpoint of release 0.1 may hold it
 
     has_cell: ClassVar[bool] = True
 

@@ -66,7 +66,7 @@ def test_other_back_ends_get_the_plain_convolution():
         assert backend().tune(nodes, ("out",)) == nodes
 
 
-def test_the_back_end_is_that_of_the_arrays_and_not_the_default(monkeypatch):
+def test_arrays_on_the_cpu_get_its_back_end_where_the_default_is_an_accelerator(monkeypatch):
     model = classifier(Input("x", (2,)), chain("x", {"out": Dense(2)}))
     placed = jax.device_put(model, jax.devices("cpu")[0])
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
