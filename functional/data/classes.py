@@ -82,8 +82,8 @@ def find_order(words: Words, port: Output, width: int | None, *, fresh: bool) ->
     names = words.order if len(find_classes(words.order)) == len(words.order) > 0 else found
     if not fresh and not words.order:
         raise ValueError(f"the model does not name its classes: list {listed(names)} in its order, with {_NAMING}")
-    if count and len(names) > count and has_independent_classes(port) and any(map(_BETWEEN.search, names)):
-        joined = next(filter(_BETWEEN.search, names))
+    joined = next(filter(_BETWEEN.search, names), None)
+    if count and len(names) > count and joined and has_independent_classes(port):
         raise ValueError(
             f"the model has {count} classes, but the data has {len(names)}, such as {joined!r}: "
             "for several labels, give each example a list of names"

@@ -69,7 +69,8 @@ def output_lengths(model: "Model", examples: Examples, name: str, steps: int) ->
             y = jax.eval_shape(lambda model: model.predict(batch.inputs, mask=batch.input_mask, outputs=name), model)
         return int(port_of(model.graph, name).inner_shape(y.shape)[1])
 
-    found = {length: alone(row) for length, row in {length: row for row, length in enumerate(lengths)}.items()}
+    row_of_length = {length: row for row, length in enumerate(lengths)}
+    found = {length: alone(row) for length, row in row_of_length.items()}
     return [found[length] for length in lengths]
 
 

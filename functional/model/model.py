@@ -192,7 +192,7 @@ def _as_key(seed: int | Array) -> Key:
 
 
 def require_model(given: object, function: str) -> None:
-    """Refuses what is easily taken for a model, such as a DL4J network or the pair that `fit` returns."""
+    """Refuses what is easily taken for a model, such as an object that wraps one or the pair that `fit` returns."""
     if not isinstance(given, Model):
         hint = ": give its .model" if isinstance(getattr(given, "model", None), Model) else ""
         raise TypeError(f"{function} takes a Model first, not a {type(given).__name__}{hint}")
