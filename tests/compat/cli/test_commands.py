@@ -5,6 +5,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from PIL import Image
@@ -60,8 +61,11 @@ def test_version(dl4jax):
 def test_info_names_the_kernels_in_use_or_why_there_are_none(dl4jax, monkeypatch):
     monkeypatch.setattr(library, "library", lambda: library.Library(build.PORTABLE, ""))
     report = dl4jax("info --json").json
-    assert report["kernels"] == {"forms": "CPU", "native": "portable", "why_not_native": None}
-    assert (report["versions"]["numpy"], report["devices"]) == (np.__version__, {"cpu: cpu": 1})
+    device = jax.devices()[0]
+    forms = "CPU" if device.platform == "cpu" else "accelerator"
+    assert report["kernels"] == {"forms": forms, "native": "portable", "why_not_native": None}
+    assert report["devices"] == {f"{device.platform}: {device.device_kind}": jax.device_count()}
+    assert report["versions"]["numpy"] == np.__version__
     assert report["extras"]["onnx"] == all(map(find_spec, ("jax2onnx", "onnxruntime")))
     monkeypatch.setattr(library, "library", lambda: library.Unavailable("no compiler"))
     assert "slower JAX forms: no compiler" in dl4jax("info").out

@@ -101,7 +101,9 @@ def test_only_a_plain_convolution_is_kept_out_of_the_loop_and_it_trains_the_same
     layers = {"conv": Conv(2, (2,)), "flat": Flatten(), "out": Dense(1)}
     tuned = functional.init(Graph.sequential(Input("x", (4, 3)), layers, loss=SquaredError()), optimizer=SGD())
     plain, data = tuned.with_numerics(tuned=False), (rng.normal(size=(40, 4, 3)), rng.normal(size=(40, 1)))
-    assert [is_slow_in_a_loop(jax.make_jaxpr(functional.train_step)(m, data)) for m in (tuned, plain)] == [False, True]
+    with jax.default_device("cpu"):
+        steps = [jax.make_jaxpr(functional.train_step)(model, data) for model in (tuned, plain)]
+    assert list(map(is_slow_in_a_loop, steps)) == [False, True]
     looped, single = (functional.fit(m, data, batch_size=2)[1].loss for m in (tuned, plain))
     assert len(single) == 20
     np.testing.assert_allclose(single, looped, rtol=1e-4, atol=1e-6)
