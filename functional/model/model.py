@@ -11,9 +11,9 @@ import optax
 from flax import struct
 from jax import Array
 
-from functional.core.devices import without_pages
 from functional.core.layer import Key, Variables
 from functional.core.numerics import Numerics, is_traced
+from functional.core.pages import without_pages
 from functional.core.static import Static
 from functional.data.checks import BatchChecker
 from functional.data.preparation import classes_of

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from functional.core.devices import aligned
+from functional.core.pages import aligned
 from functional.data.batch import Batch
 from functional.data.sources import ArrayBatches, Lookahead
 from functional.kernels import backend

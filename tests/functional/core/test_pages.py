@@ -4,9 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from functional.core.devices import without_pages
+from functional.core.pages import without_pages
 
 
+@jax.default_device("cpu")
 def test_only_zeros_are_replaced_and_they_can_be_donated():
     zeros = jnp.zeros((1025, 1024))
     others = zeros.at[-1, -1].set(1)
