@@ -149,7 +149,12 @@ def words_in(table: Table, column: int) -> Words:
     texts = table.texts(column)
     if column in table.numeric and not all(text.isdecimal() for text in texts):
         table.numbers([column])  # reports a stray word among numbers
+    return labels_in(table, column, texts)
+
+
+def labels_in(table: Table, column: int, texts: list[str]) -> Words:
+    """A column's ``texts`` as labels. A mark for a missing value, such as ``NA``, is no class."""
     for row, text in enumerate(texts):
-        if is_missing(text) and text.lower() not in ("none", "-"):
+        if is_missing(text) and text.lower() not in ("none", "-", ""):
             raise ValueError(f"{table.place(row, column)}: the label is missing ({text!r})")
     return Words(texts, lambda row: table.place(row, column))

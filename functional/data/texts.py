@@ -2,13 +2,14 @@
 
 import os
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from functional.core.files import read_text
 from functional.data.cells import fold
-from functional.data.classes import has_independent_classes
-from functional.data.columns import LABEL_NAMES, indices, words_in
+from functional.data.classes import Lists, has_independent_classes
+from functional.data.columns import LABEL_NAMES, indices, labels_in, words_in
 from functional.data.images import list_files
 from functional.data.labels import Words, listed
 from functional.data.port_sizes import has_time, label_width, labelled_outputs
@@ -18,6 +19,7 @@ from functional.data.tables import Table
 from functional.graph import Graph
 
 _TEXT_NAMES = ("text", "texts", "sentence", "source", "review", "question", "document")
+_TICKS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 
 
 class TextReader(Reader):
@@ -53,7 +55,7 @@ class TextReader(Reader):
         titles = [fold(title) for title in table.header] or [""] * table.width
         others = [column for column in range(table.width) if column not in labels + ignored]
         labels = labels or [column for column in others if titles[column] in LABEL_NAMES][:1]
-        if several := takes_several_labels(graph):
+        if several := independent_classes(graph):
             labels = labels or [column for column in others if titles[column] == "tags"][:1]
         others = [column for column in others if column not in labels]
         found = others if len(others) < 2 else [column for column in others if titles[column] in _TEXT_NAMES]
@@ -66,10 +68,13 @@ class TextReader(Reader):
                 "give that column alone, or name the others with --label and --ignore"
             )
         labels = labels or [column for column in others if column not in found]
+        if labelled and several and len(labels) > 1 and (ticked := _ticked(table, labels, several)):
+            return replace(self.examples(list(table.texts(found[0])), graph), labels=ticked)
         if labelled and len(labels) > 1:
             raise ValueError(
                 f"{table.name} has {len(labels)} columns beside the texts: "
                 "call one of them 'label', name it with --label, or give the two columns as (texts, labels)"
+                + (f"; or have {several} columns of 0s and 1s, each under its class's name" if several else "")
             )
         if not isinstance(table, Frame) and table.header and _is_sentence(heading := table.header[found[0]]):
             warn(f"the first row of {table.name}, {heading!r:.60}, is taken for a header; --no-header makes it data")
@@ -77,16 +82,26 @@ class TextReader(Reader):
         if not (labelled and labels):
             return replace(examples, labels=None)
         if several:  # an empty cell says that no class applies
-            return replace(examples, labels=Words(table.cells(labels[0]), lambda row: table.place(row, labels[0])))
+            return replace(examples, labels=labels_in(table, labels[0], table.cells(labels[0])))
         return replace(examples, labels=words_in(table, labels[0]))
 
 
-def takes_several_labels(graph: Graph) -> bool:
-    """Whether any number of classes may apply to a whole text."""
+def independent_classes(graph: Graph) -> int:
+    """How many classes there are, if any number of them may apply to a whole text; or else 0."""
     ports = labelled_outputs(graph)
-    if len(ports) != 1 or has_time(graph, ports[0]):
-        return False
-    return has_independent_classes(ports[0]) and (label_width(graph, ports[0]) or 0) > 1
+    if len(ports) != 1 or has_time(graph, ports[0]) or not has_independent_classes(ports[0]):
+        return 0
+    return width if (width := label_width(graph, ports[0]) or 0) > 1 else 0
+
+
+def _ticked(table: Table, columns: list[int], classes: int) -> Lists | None:
+    """The titles that apply to each row, if there is a column of 0s and 1s for each class."""
+    ticks = {column: [_TICKS.get(cell.lower()) for cell in table.cells(column)] for column in columns}
+    ticks = {column: cells for column, cells in ticks.items() if None not in cells}
+    titles = [table.header[column] for column in ticks] if table.header else []
+    if not len(ticks) == len(set(titles) - {""}) == classes:
+        return None
+    return Lists(list(compress(titles, row)) for row in zip(*ticks.values(), strict=True))
 
 
 def _has_several_fields(raw: Any) -> bool:

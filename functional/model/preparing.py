@@ -19,7 +19,7 @@ from functional.data.preparation import classes_of, preparation_of
 from functional.data.raw import Columns, as_table, holds_objects, is_frame
 from functional.data.steps import Examples, Reader, Writer, pick, warn
 from functional.data.tables import Table
-from functional.data.texts import TextReader, takes_several_labels
+from functional.data.texts import TextReader, independent_classes
 from functional.model.naming import named
 from functional.model.objective import loss_nodes
 from functional.model.reading import is_raw, is_trained, read_examples, reading_graph
@@ -142,7 +142,7 @@ def _learn_labels(model: "Model", given: Any, *, fresh: bool) -> tuple["Model", 
     for port in ports if model.attachment(TextReader) else ():
         if isinstance(cells := labels.get(port.name), Words) and has_time(graph, port):  # tags between spaces
             labels[port.name] = Lists(text.split() for text in cells.texts)
-        elif isinstance(cells, Words) and not (cells.exact or cells.order) and takes_several_labels(graph):
+        elif isinstance(cells, Words) and not (cells.exact or cells.order) and independent_classes(graph):
             labels[port.name] = Cells(cells, classes_of(model).get(port.name, ()))
     for port in (port for port in ports if port.name in labels and port.name not in classes_of(model)):
         each, width = labels[port.name], label_width(graph, port)

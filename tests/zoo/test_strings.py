@@ -232,6 +232,17 @@ def test_a_cell_holds_several_labels_or_none(cells, tmp_path):
     assert jax.tree.leaves(batch.labels)[0].tolist() == [[0, 0, 0], [1, 0, 1], [0, 1, 0], [1, 0, 0], [0, 0, 0]]
 
 
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), (0.0, 1.0), (False, True)])
+@pytest.mark.parametrize("saved", [False, True])
+def test_each_class_may_have_a_column_of_its_own(no, yes, saved, tmp_path):
+    ticks = {"slow": [yes, no, no, yes], "bill": [no, yes, no, yes], "login": [no, no, no, yes]}
+    table = pd.DataFrame({"id": [7, 8, 9, 10], "text": TEXTS} | ticks)
+    table.to_csv(file := tmp_path / "tickets.csv", index=False)
+    model, batch = for_training(multilabel(), file if saved else table)
+    assert model.classes == ("bill", "login", "slow")
+    assert jax.tree.leaves(batch.labels)[0].tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 0], [1, 1, 1]]
+
+
 @pytest.mark.parametrize(
     ("classes", "cells"),
     [(None, ["0,2", "1"]), (None, [[0, 2], [1]]), ("pqr", [["p", "r"], ["q"]]), (["p", "q, s", "r"], ["r,p", "q, s"])],
@@ -248,6 +259,8 @@ def test_a_frame_s_cells_may_be_numbers_lists_or_a_name_with_a_comma(classes, ce
         ((TEXTS, [["a"], np.nan, ["b", "c"], ["a"]]), r"label 1: nan is among labels that are lists.*\[\]"),
         ((TEXTS, ["a", "b", "c", "a, b"]), "such as 'a, b': for several labels, give each example a list"),
         ({"text": TEXTS, "id": list("1234"), "topic": NAMES}, r"call one of them 'label'.*\(texts, labels\)"),
+        ({"text": TEXTS, "a": [0, 1, 0, 1], "b": [1, 0, 0, 0], "c": [0, 2, 1, 0]}, "or have 3 columns of 0s and 1s"),
+        ({"text": TEXTS, "tags": ["a", "NA", "b", "a, b"]}, r"row 1, column 'tags': the label is missing \('NA'\)"),
     ],
 )
 def test_several_labels_in_a_wrong_form(data, message):
