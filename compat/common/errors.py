@@ -1,6 +1,5 @@
 """What a conversion reports."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,12 +26,9 @@ class KnownDifference(ConversionWarning):
 
 def warn(message: str | ConversionWarning) -> None:
     """Issue a `ConversionWarning` that points at the first caller outside this package."""
-    import inspect
+    from functional.core.warning import warn_beyond  # late, so that the command line's help needs no JAX
 
-    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, ConversionWarning, stacklevel=level)
+    warn_beyond(Path(__file__).parents[1], message, ConversionWarning)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from functional.core.files import replacing
-from functional.display.summaries import format_table
+from functional.display.tables import format_table, html_table, in_a_notebook
 
 Stage = Literal["features", "layer", "output", "update"]
 Verdict = Literal["agrees", "differs", "documented", "not compared"]
@@ -111,18 +111,15 @@ class Verification:
         return "\n".join([*heading, *table, *self._footer(checks), self.conclusion])
 
     def _repr_html_(self) -> str:
-        return f'<div class="tex2jax_ignore mathjax_ignore">{self._html(self._brief())}</div>'
+        return in_a_notebook(self._html(self._brief()))
 
     def _html(self, checks: tuple[Check, ...]) -> str:
-        def row(tag: str, cells: tuple[str, ...], colour: str = "inherit") -> str:
-            styles = [f"text-align: left; color: {colour if index == 2 else 'inherit'}" for index in range(len(cells))]
-            pairs = zip(styles, map(html.escape, cells), strict=True)
-            return "<tr>" + "".join(f'<{tag} style="{style}">{text}</{tag}>' for style, text in pairs) + "</tr>"
+        def style(column: int, text: str) -> str:
+            return f"text-align: left; color: {_COLOURS.get(text.lower(), 'inherit') if column == 2 else 'inherit'}"
 
-        rows = [row("th", _HEADINGS), *(row("td", check.cells, _COLOURS[check.verdict]) for check in checks)]
         lines = [f"<p><strong>{html.escape(self.conclusion)}</strong></p>"]
         lines += [f"<p>{html.escape(f'{self.source} against {self.against}')}</p>"] if self.against else []
-        lines += ["<table>", *rows, "</table>"] if checks else []
+        lines += [html_table(_HEADINGS, (check.cells for check in checks), style)] if checks else []
         return "\n".join([*lines, *(f"<p>{html.escape(line)}</p>" for line in self._footer(checks))])
 
     def _footer(self, shown: tuple[Check, ...]) -> list[str]:

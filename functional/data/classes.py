@@ -119,6 +119,11 @@ def has_independent_classes(port: Output) -> bool:
     return port.yes_or_no and not isinstance(port.activation, Softmax)
 
 
+def takes_several(port: Output, width: int | None) -> bool:
+    """Whether any number of the output's ``width`` classes may apply at once."""
+    return has_independent_classes(port) and (width or 0) > 1
+
+
 def likeliest(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """The class for each row of ``scores`` ``[..., classes]``: its name, or with no ``names`` its number."""
     ids = scores[..., : len(names) or None].argmax(-1) if scores.shape[-1] > 1 else (scores[..., 0] > 0.5).astype(int)

@@ -5,8 +5,6 @@ One that is large keeps its bulk in a ``bytes`` or ``str`` field, whose hash Pyt
 ``cached_property``. Arithmetic is no step: it is the `Scaling` of a port, and runs in the graph.
 """
 
-import inspect
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from functional.core.static import Static, describe
+from functional.core.warning import warn_beyond
 from functional.data.batch import Batch
 from functional.data.labels import Words
 from functional.graph import Graph
@@ -165,7 +164,4 @@ def pick(values: Any, rows: Rows) -> Any:
 
 def warn(message: str) -> None:
     """Issue a `PreparationWarning` that points at the first caller outside this package."""
-    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, PreparationWarning, stacklevel=level)
+    warn_beyond(Path(__file__).parents[1], message, PreparationWarning)

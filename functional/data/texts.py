@@ -8,7 +8,7 @@ from typing import Any
 
 from functional.core.files import read_text
 from functional.data.cells import fold
-from functional.data.classes import Lists, has_independent_classes
+from functional.data.classes import Lists, takes_several
 from functional.data.columns import LABEL_NAMES, indices, labels_in, words_in
 from functional.data.images import list_files
 from functional.data.labels import Words, listed
@@ -89,9 +89,10 @@ class TextReader(Reader):
 def independent_classes(graph: Graph) -> int:
     """How many classes there are, if any number of them may apply to a whole text; or else 0."""
     ports = labelled_outputs(graph)
-    if len(ports) != 1 or has_time(graph, ports[0]) or not has_independent_classes(ports[0]):
+    if len(ports) != 1 or has_time(graph, ports[0]):
         return 0
-    return width if (width := label_width(graph, ports[0]) or 0) > 1 else 0
+    width = label_width(graph, ports[0]) or 0
+    return width if takes_several(ports[0], width) else 0
 
 
 def _ticked(table: Table, columns: list[int], classes: int) -> Lists | None:

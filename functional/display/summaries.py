@@ -1,7 +1,6 @@
 """A model as a table."""
 
 import html
-import io
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax
@@ -12,6 +11,7 @@ from functional.core.signals import Spec
 from functional.core.static import describe
 from functional.data.labels import listed
 from functional.data.preparation import describe_classes
+from functional.display.tables import format_table, html_table, in_a_notebook
 from functional.graph import Node
 from functional.graph.shapes import infer_specs
 from functional.graph.structure import kind_name, port_of
@@ -94,37 +94,12 @@ def summary(model: "Model") -> str:
 
 def summary_html(model: "Model") -> str:
     """`summary` as an HTML table, with each layer's hyperparameters, which is how a model shows in Jupyter."""
-
-    def line(tag: str, cells: tuple[str, ...]) -> str:
-        sides = ["left"] * (len(cells) - 1) + ["right"]
-        pairs = zip(sides, map(html.escape, cells), strict=True)
-        return "<tr>" + "".join(f'<{tag} style="text-align: {side}">{text}</{tag}>' for side, text in pairs) + "</tr>"
-
     settings = {node.name: _settings(node) for node in model.graph.nodes}
-    body = "\n".join(line("td", (*row[:2], settings.get(row.name, ""), *row[2:])) for row in summary_rows(model))
+    rows = [(*row[:2], settings.get(row.name, ""), *row[2:]) for row in summary_rows(model)]
     headings = (*HEADINGS[:2], "Settings", *HEADINGS[2:])
-    table = f"<table>\n<thead>{line('th', headings)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+    table = html_table(headings, rows, lambda at, _: f"text-align: {'right' if at == len(headings) - 1 else 'left'}")
     footer = "<br>".join(map(html.escape, [*summary_footer(model), *training_lines(model)]))
-    # The classes keep MathJax from reading a name with dollar signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n<p>{footer}</p>\n</div>'
-
-
-def format_table(headings: tuple[str, ...], rows: "list[Row] | list[tuple[str, ...]]", text_columns: int = 1) -> str:
-    """Plain text in columns: the first ``text_columns`` flush left, the figures after them flush right."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    rule = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)  # a pipe or a log may not be UTF-8
-    table = Table(box=rule, show_edge=False, pad_edge=False)
-    for column, heading in enumerate(headings):
-        table.add_column(Text(heading), justify="left" if column < text_columns else "right")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    text = io.StringIO()
-    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(table)
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+    return in_a_notebook(f"{table}\n<p>{footer}</p>")
 
 
 def _settings(node: Node) -> str:

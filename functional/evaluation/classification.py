@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.display.summaries import format_table
+from functional.display.tables import format_table
 from functional.evaluation.metrics import Counts, area, ratio, roc_curve, spans
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.display.summaries import format_table
+from functional.display.tables import format_table
 from functional.evaluation.classification import MOST_SHOWN, Classification
 from functional.evaluation.metrics import Counts
 

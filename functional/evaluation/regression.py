@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from functional.display.summaries import format_table
+from functional.display.tables import format_table
 from functional.evaluation.metrics import Moments, headline
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from functional.display.summaries import format_table
+from functional.display.tables import format_table
 from functional.evaluation.classification import Classification
 from functional.evaluation.multilabel import Multilabel
 from functional.evaluation.regression import Regression

@@ -12,7 +12,7 @@ from functional.core.numerics import Numerics
 from functional.core.programs import bounded_jit
 from functional.data.batch import Batch, read_batch
 from functional.data.buckets import lengthened
-from functional.data.classes import has_independent_classes, likeliest, present
+from functional.data.classes import likeliest, present, takes_several
 from functional.data.preparation import classes_of
 from functional.data.steps import Examples
 from functional.graph import Graph
@@ -44,7 +44,7 @@ def classify(
     if np.isnan(scores).any() and (wrong := [index for index, row in enumerate(rows) if np.isnan(row).any()]):
         raise ValueError(f"the scores of example {wrong[0]} are NaN: look for a missing value in its inputs")
     names = classes_of(model).get(port.name, ())
-    if has_independent_classes(port) and scores.shape[-1] > 1:
+    if takes_several(port, scores.shape[-1]):
         return [present(row, names) for row in rows]
     return likeliest(scores, names).tolist() if steps is None else [likeliest(row, names).tolist() for row in rows]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from compat.common.errors import warn
 from functional import Examples, Model, generate, unstack
-from functional.data.classes import has_independent_classes, likeliest, present
+from functional.data.classes import likeliest, present, takes_several
 from functional.data.port_sizes import labelled_outputs
 from functional.data.preparation import classes_of, preparation_of
 from functional.data.steps import Writer
@@ -90,7 +90,7 @@ def _members(model: Model, results: Results) -> list[tuple[Model, Results]]:
 def _labels(model: Model, name: str, scores: np.ndarray) -> list[Any] | None:
     """All the classes that apply to each row of ``scores``, where they are independent and have names."""
     names = classes_of(model).get(name, ())
-    several = scores.ndim > 1 and scores.shape[-1] > 1 and has_independent_classes(port_of(model.graph, name))
+    several = scores.ndim > 1 and takes_several(port_of(model.graph, name), scores.shape[-1])
     return present(scores, names) if names and several else None
 
 
@@ -103,7 +103,7 @@ def _chosen_classes(model: Model, name: str, scores: np.ndarray, examples: Examp
     port, names = port_of(model.graph, name), classes_of(model).get(name, ())
     if hasattr(port.loss, "decode"):
         scores = class_scores(model, port, examples)
-    several = scores.shape[-1] > 1 and has_independent_classes(port)
+    several = takes_several(port, scores.shape[-1])
     return likeliest(scores, names) if scores.ndim > 1 and (names or (port.classifies and not several)) else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compat.dl4j.data.evaluations import BaseEvaluation, BaseMetric, json_vector
-from functional.display.summaries import format_table
+from functional.display.tables import format_table
 from functional.evaluation.metrics import Moments, ratio
 
 

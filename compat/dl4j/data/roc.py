@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compat.dl4j.data.evaluations import BaseEvaluation, BaseMetric, json_vector, require_whole_rows
-from functional.display.summaries import format_table
+from functional.display.tables import format_table
 from functional.evaluation.metrics import Counts, area, counts_above
 
 Result = TypeVar("Result")

@@ -19,7 +19,8 @@ from compat.dl4j.networks.views import Gradient, Pair
 from compat.dl4j.parts.input_types import InputType
 from compat.dl4j.schema.javalike import JavaList, JavaMap
 from functional import Batch, Spec
-from functional.display.summaries import format_table, summary_footer
+from functional.display.summaries import summary_footer
+from functional.display.tables import format_table
 from functional.graph.shapes import infer_specs
 from functional.training.truncation import WindowError
 
