@@ -1,7 +1,7 @@
 """Trains many batches per call of a compiled function, since a call costs more than a small network's update."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -41,9 +41,9 @@ class Dispatcher:
     The count is an argument of the compiled loop, so the grouping changes no number and compiles nothing.
     """
 
-    def __init__(self, device: jax.Device) -> None:
+    def __init__(self, devices: Collection[jax.Device]) -> None:
         self._pace, self._wanted_next = 1, 0
-        self._stream, self._resident = Lookahead(()), Resident(device)
+        self._stream, self._resident = Lookahead(()), Resident(devices)
 
     def chunks(self, batches: Iterable[Batch], limit: Callable[[], int | None] = lambda: None) -> Iterator[Chunk]:
         """``batches`` in chunks. ``limit`` says how many the next chunk may hold at most."""

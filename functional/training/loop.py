@@ -195,7 +195,7 @@ def _warn_of_idle_run(run: Run, start: Model) -> None:
     if run.members and (diverged := np.flatnonzero(has_diverged(run.live_model, start)).tolist()):
         warnings.warn(f"the members {diverged} have diverged, and hold NaN or infinite values", stacklevel=3)
     pairs = list(zip(*(jax.tree.leaves(trainable_params(m)) for m in (start, run.live_model)), strict=False))
-    trained = pairs and np.max(run.live_model.step) > np.max(start.step)
+    trained = pairs and int(np.max(run.live_model.step)) > int(np.max(start.step))  # they may be on different devices
     if trained and jax.process_count() == 1 and all(np.array_equal(*pair) for pair in pairs):
         warnings.warn(
             f"no parameter changed in {len(run.history.loss)} updates: is the learning rate 0, or its schedule over? "

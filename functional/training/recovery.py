@@ -50,8 +50,8 @@ class Trainer:
 
     def __init__(self, run: Run, start: Mark, accumulate: int = 1) -> None:
         self._run, self._start, self._torn = run, start, False
-        layout, device = run.layout, run.live_model.step.device
-        self.dispatcher: Any = MeshDispatcher(layout) if isinstance(layout, MeshLayout) else Dispatcher(device)
+        layout, devices = run.layout, run.live_model.step.devices()
+        self.dispatcher: Any = MeshDispatcher(layout) if isinstance(layout, MeshLayout) else Dispatcher(devices)
         if accumulate > 1:
             self.dispatcher = Accumulator(accumulate, run.layout)
         self._good: tuple[Mark, Any, int] = (start, None, 0)  # with the chunk after it, and how much of that is good

@@ -1,5 +1,7 @@
 """Training data that stays on an accelerator, so that only the numbers of a batch's rows travel to it."""
 
+from collections.abc import Collection
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,10 +13,10 @@ from functional.kernels import backend
 
 
 class Resident:
-    """A copy on ``device`` of the arrays last offered, if they fit the share of its memory that the back end allows."""
+    """A copy of the arrays last offered, if the model is on one device and they fit the back end's share of it."""
 
-    def __init__(self, device: jax.Device) -> None:
-        self._device = device
+    def __init__(self, devices: Collection[jax.Device]) -> None:
+        self._device = next(iter(devices)) if len(devices) == 1 else None
         self._offered: Batch | None = None
         self._copy: Batch | None = None
 
@@ -22,7 +24,8 @@ class Resident:
         """Whether ``arrays`` are on the device, once they have been put there if they fit."""
         if arrays is not self._offered:
             self._offered, self._copy = arrays, None
-            if sum(x.nbytes for x in jax.tree.leaves(arrays)) < backend().data_share * free_bytes(self._device):
+            room = backend().data_share * free_bytes(self._device) if self._device else 0
+            if sum(x.nbytes for x in jax.tree.leaves(arrays)) < room:
                 with jax.default_device(self._device):
                     self._copy = jax.tree.map(jnp.asarray, arrays)
         return self._copy is not None

@@ -34,8 +34,12 @@ def four_devices(folder):
     restored = load(folder / "sharded", mesh=device_mesh(2))
     assert_identical(restored, sharded[0])
     trees = (sharded[0].params, sharded[0].opt_state[0].trace, restored.params)
+    elsewhere = jax.device_put(classifier(), jax.devices()[3])
+    spread = jax.device_put(classifier(), jax.NamedSharding(device_mesh(2), jax.P()))
     return {
         "classifier": outcome(*sharded),
+        "from elsewhere": outcome(*fit(elsewhere, **CLASSIFYING, mesh=device_mesh(2))),
+        "with no mesh": outcome(*fit(spread, **CLASSIFYING)),
         "tagger": outcome(*masked),
         "shards": [tree["hidden"]["w"].addressable_data(0).shape for tree in trees],
         "devices": len(masked[0].params["out"]["w"].devices()),

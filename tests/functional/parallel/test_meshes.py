@@ -26,7 +26,8 @@ def test_four_devices_follow_one(tmp_path):
     run_python("-m", scenarios.__name__, "four_devices", tmp_path, devices=4)
     found = pickle.loads((tmp_path / "result").read_bytes())
     model, history = fit(classifier(), **CLASSIFYING)
-    assert_follows(found["classifier"], outcome(model, history))
+    for run in ("classifier", "from elsewhere", "with no mesh"):
+        assert_follows(found[run], outcome(model, history))
     assert_follows(outcome(load(tmp_path / "sharded"), history), outcome(model, history))
     assert_follows(found["tagger"], outcome(*fit(tagger(), **TAGGING)))
     assert_follows([found["predictions"]], [classifier().predict(points(43)[0])])

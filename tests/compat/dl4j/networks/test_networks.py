@@ -255,5 +255,6 @@ def test_parallel_wrapper_gives_the_numbers_of_fit():
 
 
 @pytest.mark.slow
+@pytest.mark.promise
 def test_parallel_wrapper_on_two_devices():
     run_python("-c", "from tests.compat.dl4j.networks.test_networks import *; train_in_parallel()", devices=2)
