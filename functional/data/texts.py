@@ -2,12 +2,13 @@
 
 import os
 from dataclasses import replace
+from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from functional.core.files import read_text
-from functional.data.cells import fold
+from functional.data.cells import fold, parse_number
 from functional.data.classes import Lists, takes_several
 from functional.data.columns import LABEL_NAMES, indices, labels_in, words_in
 from functional.data.images import list_files
@@ -19,7 +20,6 @@ from functional.data.tables import Table
 from functional.graph import Graph
 
 _TEXT_NAMES = ("text", "texts", "sentence", "source", "review", "question", "document")
-_TICKS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 
 
 class TextReader(Reader):
@@ -68,7 +68,8 @@ class TextReader(Reader):
                 "give that column alone, or name the others with --label and --ignore"
             )
         labels = labels or [column for column in others if column not in found]
-        if labelled and several and len(labels) > 1 and (ticked := _ticked(table, labels, several)):
+        may_be_ticks = len(labels) == several if given.label else len(labels) >= several
+        if labelled and several and may_be_ticks and (ticked := _ticked(table, labels, several)):
             return replace(self.examples(list(table.texts(found[0])), graph), labels=ticked)
         if labelled and len(labels) > 1:
             raise ValueError(
@@ -97,12 +98,22 @@ def independent_classes(graph: Graph) -> int:
 
 def _ticked(table: Table, columns: list[int], classes: int) -> Lists | None:
     """The titles that apply to each row, if there is a column of 0s and 1s for each class."""
-    ticks = {column: [_TICKS.get(cell.lower()) for cell in table.cells(column)] for column in columns}
-    ticks = {column: cells for column, cells in ticks.items() if None not in cells}
+    ticks = {column: list(map(_tick, table.cells(column))) for column in columns}
+    ticks = {column: cells for column, cells in ticks.items() if 2 * cells.count(None) < len(cells)}
     titles = [table.header[column] for column in ticks] if table.header else []
     if not len(ticks) == len(set(titles) - {""}) == classes:
         return None
+    for column, cells in ticks.items():
+        if None in cells:
+            row = cells.index(None)
+            raise ValueError(f"{table.place(row, column)}: {table.cells(column)[row]!r} is neither 0 nor 1")
     return Lists(list(compress(titles, row)) for row in zip(*ticks.values(), strict=True))
+
+
+@lru_cache(maxsize=64)
+def _tick(cell: str) -> bool | None:
+    number = parse_number(cell, "," if "," in cell else ".")
+    return number == 1 if number in (0, 1) else None
 
 
 def _has_several_fields(raw: Any) -> bool:

@@ -11,6 +11,7 @@ import functional
 import zoo
 from functional import PreparationWarning
 from functional.data.buckets import padding_is_harmless
+from functional.data.raw import Columns, as_table
 from functional.model.preparing import for_training
 from functional.model.step import check_batch, length_padding
 
@@ -241,6 +242,8 @@ def test_each_class_may_have_a_column_of_its_own(no, yes, saved, tmp_path):
     model, batch = for_training(multilabel(), file if saved else table)
     assert model.classes == ("bill", "login", "slow")
     assert jax.tree.leaves(batch.labels)[0].tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 0], [1, 1, 1]]
+    with pytest.raises(ValueError, match="4 columns beside the texts"):
+        for_training(multilabel(), Columns(as_table(table), label=("id", *ticks)))
 
 
 @pytest.mark.parametrize(
@@ -259,7 +262,8 @@ def test_a_frame_s_cells_may_be_numbers_lists_or_a_name_with_a_comma(classes, ce
         ((TEXTS, [["a"], np.nan, ["b", "c"], ["a"]]), r"label 1: nan is among labels that are lists.*\[\]"),
         ((TEXTS, ["a", "b", "c", "a, b"]), "such as 'a, b': for several labels, give each example a list"),
         ({"text": TEXTS, "id": list("1234"), "topic": NAMES}, r"call one of them 'label'.*\(texts, labels\)"),
-        ({"text": TEXTS, "a": [0, 1, 0, 1], "b": [1, 0, 0, 0], "c": [0, 2, 1, 0]}, "or have 3 columns of 0s and 1s"),
+        ({"text": TEXTS, "a": [0, 1, 0, 1], "b": [1, 0, 0, 0], "c": [0, 2, 1, 0]}, "row 1, column 'c': '2' is neither"),
+        ({"text": TEXTS, "a": [0, 1, 0, 1], "b": [1, 0, 0, 0]}, "or have 3 columns of 0s and 1s"),
         ({"text": TEXTS, "tags": ["a", "NA", "b", "a, b"]}, r"row 1, column 'tags': the label is missing \('NA'\)"),
     ],
 )
