@@ -72,6 +72,11 @@ def parse_number(cell: str, decimal: str | None = ".") -> float | None:
     return number if math.isfinite(number) else None
 
 
+def parse_lone_number(cell: str) -> float | None:
+    """`parse_number` for a label, whose own comma, if it has one, is its decimal mark."""
+    return parse_number(cell, "," if "," in cell else ".")
+
+
 @lru_cache(1 << 12)
 def looks_numeric(cell: str) -> bool:
     """Whether ``cell`` is a number with either decimal mark."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functional.activations import Softmax
-from functional.data.cells import parse_number
+from functional.data.cells import parse_lone_number
 from functional.data.labels import Words, class_ids, find_classes, listed
 from functional.data.raw import holds_objects, is_frame
 from functional.data.steps import warn
@@ -153,7 +153,7 @@ def _as_words(names: list[Any], place: Any) -> Words:
 
 def _count_from_zero(words: Words, found: tuple[str, ...], port: Output, width: int | None, fresh: bool) -> bool:
     """Whether the labels are numbers that the output takes as they are."""
-    numbers, count = [_number(name) for name in found], width and max(width, 2)
+    numbers, count = [parse_lone_number(name) for name in found], width and max(width, 2)
     if None in numbers:
         return False
     values = np.array(numbers, float)
@@ -178,11 +178,7 @@ def _indices(count: int) -> tuple[str, ...]:
 
 
 def _numbers(words: Words) -> NDArray[np.float64]:
-    if None in (numbers := list(map(_number, words.texts))):
+    if None in (numbers := list(map(parse_lone_number, words.texts))):
         row = numbers.index(None)
         raise ValueError(f"{words.place(row)}: {words.texts[row]!r} is not a number, and the model names no classes")
     return np.array(numbers, float)
-
-
-def _number(text: str) -> float | None:
-    return parse_number(text, "," if "," in text else ".")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from functional.core.files import read_text
-from functional.data.cells import fold, parse_number
+from functional.data.cells import fold, parse_lone_number
 from functional.data.classes import Lists, takes_several
 from functional.data.columns import LABEL_NAMES, indices, labels_in, words_in
 from functional.data.images import list_files
@@ -112,7 +112,7 @@ def _ticked(table: Table, columns: list[int], classes: int) -> Lists | None:
 
 @lru_cache(maxsize=64)
 def _tick(cell: str) -> bool | None:
-    number = parse_number(cell, "," if "," in cell else ".")
+    number = parse_lone_number(cell)
     return number == 1 if number in (0, 1) else None
 
 
